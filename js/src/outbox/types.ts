@@ -1,0 +1,39 @@
+export interface OutboxOptions {
+  /** Whose outbox this is now, or `null` when nobody is signed in. Checked before each send. */
+  owner?: () => string | null | Promise<string | null>;
+  /** Credentials, which are never stored: headers to add to each attempt. */
+  headers?: (entry: OutboxEntry) => HeadersInit | Promise<HeadersInit>;
+  /** Hears the outcome of every entry that this tab sends, those from earlier visits included. */
+  onOutcome?: (outcome: OutboxOutcome) => void;
+}
+
+export interface OutboxEntry {
+  id: string;
+  method: string;
+  url: string;
+  /** Its `latest` or `serial` key. */
+  key?: string;
+  state: "waiting" | "failed";
+  /** Milliseconds since the epoch. */
+  createdAt: number;
+  /** The status of the last answer, if there was one. */
+  status?: number;
+}
+
+export interface OutboxOutcome {
+  entry: OutboxEntry;
+  /** The server accepted it and it has left the outbox. Otherwise it stays listed as failed. */
+  accepted: boolean;
+  response?: Response;
+}
+
+export interface Outbox {
+  /** The current owner's entries, oldest first. */
+  list(): Promise<OutboxEntry[]>;
+  /** Sends one entry again now, or all of them. */
+  retry(id?: string): Promise<void>;
+  /** Removes one entry, or all failed ones. */
+  clear(id?: string): Promise<void>;
+  /** Calls `listener` when entries change, in any tab. Returns a function that stops it. */
+  subscribe(listener: () => void): () => void;
+}
