@@ -1,0 +1,68 @@
+package main
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/rs/cors"
+
+	"github.com/flyball/flyball/demo/internal/notes"
+	"github.com/flyball/flyball/demo/internal/problem"
+	"github.com/flyball/flyball/demo/internal/site"
+	"github.com/flyball/flyball/server/admission"
+	"github.com/flyball/flyball/server/metrics"
+)
+
+// routes returns the whole site. Only the API is behind admission, so that the pages, the metrics, the dashboard's
+// feed and the lab's controls answer however overloaded it is.
+func (a *app) routes() (http.Handler, error) {
+	api := a.limiter.Middleware(a.api())
+	// Cities are public, so any origin may search them. CORS goes outside admission, to make refusals readable too.
+	public := cors.New(cors.Options{
+		AllowedMethods: []string{http.MethodGet, http.MethodHead},
+		AllowedHeaders: []string{"Backpressure", "X-Request-Id"},
+		ExposedHeaders: admission.ExposedHeaders(),
+		MaxAge:         3600,
+	})
+
+	mux := http.NewServeMux()
+	mux.Handle("/api/", api)
+	mux.Handle("/api/search", public.Handler(api))
+	mux.Handle("GET /metrics", a.metrics())
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		problem.JSON(w, http.StatusOK, map[string]bool{"ok": true})
+	})
+	if err := site.Mount(mux, a.dist); err != nil {
+		return nil, err
+	}
+
+	sameOrigin := http.NewCrossOriginProtection()
+	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		problem.Write(w, http.StatusForbidden, "Only this server's own pages may change anything.")
+	}))
+	return site.Secure(sameOrigin.Handler(mux)), nil
+}
+
+func (a *app) api() http.Handler {
+	note := notes.Handler{Store: a.store, City: a.cities.FromPath}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/search", a.cities.ServeSearch)
+	mux.HandleFunc("GET /api/cities/{city}", a.cities.ServeCity)
+	mux.HandleFunc("GET /api/notes/{city}", note.Get)
+	mux.HandleFunc("PUT /api/notes/{city}", note.Put)
+	return mux
+}
+
+func (a *app) metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		metrics.Limiter("api", a.limiter),
+		metrics.Bulkhead("cities", a.cities.Pool.Bulkhead),
+		metrics.Bulkhead("store", a.store.Bulkhead),
+	)
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+}
