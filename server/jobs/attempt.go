@@ -1,0 +1,175 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxBackoff = 5 * time.Minute
+	// A result and an error are kept for as long as the key, so they are small.
+	maxResult    = 64 << 10
+	maxErrorText = 1 << 10
+)
+
+// attempt moves one job a step on from whatever state it is found in.
+type attempt struct {
+	*worker
+	entry    *entry
+	progress *progress
+	verdict  error // the handler's, for the breaker
+}
+
+// run reports whether the job at seq has left the queue, and if not, how long until it is due.
+func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time.Duration, err error) {
+	if a.entry, err = a.store.entryAt(ctx, seq); a.entry == nil {
+		return true, 0, err
+	}
+	e := a.entry
+	found, err := a.store.progressAt(ctx, addressOf(e.id))
+	if err != nil {
+		return false, 0, err
+	}
+	switch {
+	case found == nil:
+		a.progress = unstarted(e)
+	case found.describes(e):
+		a.progress = found
+	case found.admits(e):
+		a.progress = unstarted(e)
+		a.progress.seq = found.seq
+	default:
+		return true, 0, a.store.waiting.remove(ctx, seq)
+	}
+	if e.round > 0 {
+		if err := a.store.dropLetter(ctx, e); err != nil {
+			return false, 0, err
+		}
+	}
+
+	p := a.progress
+	p.Worker = a.id
+	expiry := e.stored.Add(a.config.MaxAge)
+	switch now := time.Now(); {
+	case p.State == Done || p.State == Dead:
+	case !now.Before(expiry):
+		err = a.bury(ctx, strings.TrimSuffix(fmt.Sprintf("expired after %v: %s", a.config.MaxAge, p.Error), ": "))
+	case p.State == Running && p.Attempts >= a.config.MaxAttempts:
+		err = a.bury(ctx, "its last attempt ended with the process that ran it, and may have taken effect")
+	case !now.Before(p.RetryAt):
+		err = a.try(ctx)
+	}
+	if err != nil {
+		return false, 0, err
+	}
+	if p.State == Queued {
+		return false, min(time.Until(p.RetryAt), time.Until(expiry)), nil
+	}
+	return true, 0, a.store.retire(context.WithoutCancel(ctx), e, p)
+}
+
+// try runs the handler. The attempt is stored first, so that a job that kills its process runs out of attempts too.
+func (a *attempt) try(ctx context.Context) error {
+	p := a.progress
+	if a.lanes.lapse() || ctx.Err() != nil {
+		return errLeaseLost
+	}
+	p.State, p.RetryAt, p.Error = Running, time.Time{}, ""
+	p.Attempts++
+	if err := a.store.advance(ctx, p); err != nil {
+		return err
+	}
+
+	var result any
+	err := errLeaseLost
+	if !a.lanes.lapse() && ctx.Err() == nil {
+		result, err = a.call(ctx)
+	}
+	p.State = Queued
+	switch {
+	case err == nil:
+		a.verdict = nil
+		p.State = Done
+		p.Result, p.Error = encodeResult(result)
+	case ctx.Err() != nil || errors.Is(err, errLeaseLost):
+		p.Attempts--
+	case is[unavailableError](err):
+		a.verdict = err
+		p.Attempts--
+		p.RetryAt, p.Error = time.Now().Add(backoff(a.config.Backoff, 1)), errorText(err.Error())
+	case is[permanentError](err) || p.Attempts >= a.config.MaxAttempts:
+		a.verdict = err
+		return a.bury(ctx, err.Error())
+	default:
+		a.verdict = err
+		a.meter.retries.Add(1)
+		p.RetryAt, p.Error = time.Now().Add(backoff(a.config.Backoff, p.Attempts)), errorText(err.Error())
+	}
+	if err = a.store.advance(ctx, p); err == nil && p.State == Done {
+		a.meter.done.Add(1)
+	}
+	return err
+}
+
+func (a *attempt) call(ctx context.Context) (result any, err error) {
+	ctx, cancel := context.WithTimeout(ctx, a.config.Timeout)
+	defer cancel()
+	e := a.entry
+	a.meter.start(time.Now(), time.Since(e.stored))
+	a.meter.inFlight.Add(1)
+	defer func() {
+		a.meter.inFlight.Add(-1)
+		if cause := recover(); cause != nil {
+			a.config.Logger.Error("jobs: the handler panicked", "key", e.key, "panic", cause, "stack", string(debug.Stack()))
+			err = errors.New("the handler panicked")
+		}
+	}()
+	// The handler gets a copy, because the payload may yet become a dead letter.
+	return a.handler(ctx, Job{ID: e.id, Key: e.key, Payload: slices.Clone(e.payload), Attempt: a.progress.Attempts, Accepted: e.stored})
+}
+
+func (a *attempt) bury(ctx context.Context, why string) error {
+	p := a.progress
+	p.State, p.RetryAt, p.Error = Dead, time.Time{}, errorText(why)
+	if err := a.store.advance(ctx, p); err != nil {
+		return err
+	}
+	a.meter.deadLettered.Add(1)
+	a.burials.Do(func() {
+		a.config.Logger.Error("jobs: a job is now a dead letter", "key", a.entry.key, "error", p.Error, "total", a.meter.deadLettered.Load())
+	})
+	return nil
+}
+
+// encodeResult never fails the job, which has taken effect. It says instead why there is no result.
+func encodeResult(result any) (encoded json.RawMessage, problem string) {
+	if result == nil {
+		return nil, ""
+	}
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return nil, errorText("the result was not kept: " + err.Error())
+	}
+	if len(encoded) > maxResult {
+		return nil, fmt.Sprintf("the result was not kept: it is %d bytes, and the limit is %d", len(encoded), maxResult)
+	}
+	return encoded, ""
+}
+
+func errorText(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxErrorText)], "") }
+
+// backoff is the wait after a job's nth failed attempt.
+func backoff(first time.Duration, n int) time.Duration {
+	wait := first
+	for ; n > 1 && wait < maxBackoff; n-- {
+		wait = min(2*wait, maxBackoff)
+	}
+	return wait - rand.N(wait/2+1)
+}

@@ -1,0 +1,113 @@
+// Package broker gives package jobs its connection: to a NATS server inside this process, or to a cluster.
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// startTimeout allows for checking a large store after a crash.
+	startTimeout = 5 * time.Minute
+	// maxMessage is the largest that NATS recommends. Each queue has a smaller bound of its own.
+	maxMessage = 8 << 20
+	// maxStore leaves the bounds to the queues. The server's default depends on the free disk space at each start,
+	// and a store that no longer fits under it is not opened.
+	maxStore = 1 << 50
+)
+
+// ErrLocked means that another process has the directory.
+var ErrLocked = errors.New("another process is using it; processes can share a queue only through a NATS server")
+
+// Broker is a connection, and the server behind it if that is embedded.
+type Broker struct {
+	// Conn is for jobs.Open.
+	Conn *nats.Conn
+
+	server *server.Server
+	lock   io.Closer
+}
+
+// Embed starts a server in this process, with its files under dir. It opens no port, and syncs each write to disk
+// before it answers. Its warnings go to slog.Default().
+func Embed(dir string) (*Broker, error) {
+	b := &Broker{}
+	if err := b.start(dir); err != nil {
+		_ = b.Close()
+		return nil, fmt.Errorf("broker: %s: %w", dir, err)
+	}
+	return b, nil
+}
+
+func (b *Broker) start(dir string) (err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	// The server itself would let two processes write over each other's files.
+	if b.lock, err = lockFile(filepath.Join(dir, "lock")); err != nil {
+		return err
+	}
+	b.server, err = server.NewServer(&server.Options{
+		DontListen: true, NoSigs: true, MaxPayload: maxMessage,
+		JetStream: true, StoreDir: dir, SyncAlways: true, JetStreamMaxStore: maxStore, JetStreamMaxMemory: maxMessage,
+	})
+	if err != nil {
+		return err
+	}
+	log := &logger{}
+	b.server.SetLogger(log, false, false)
+	b.server.Start()
+	if fatal := log.fatal.Load(); fatal != nil {
+		return errors.New(*fatal)
+	}
+	if !b.server.ReadyForConnections(startTimeout) {
+		return errors.New("the server did not start")
+	}
+	b.Conn, err = nats.Connect("", append(persistent(), nats.InProcessServer(b.server))...)
+	return err
+}
+
+// Connect connects to a server, or to a cluster by a comma-separated list of URLs, and reconnects for as long as it
+// takes. For jobs to survive a power cut, the servers need "sync_interval: always" in their jetstream block.
+func Connect(urls string, options ...nats.Option) (*Broker, error) {
+	conn, err := nats.Connect(urls, append(persistent(), options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("broker: %w", err)
+	}
+	return &Broker{Conn: conn}, nil
+}
+
+func persistent() []nats.Option {
+	return []nats.Option{
+		nats.Name("flyball"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
+		// Without a buffer, a write fails at once while there is no server, and is not sent after its caller has left.
+		nats.ReconnectBufSize(-1),
+		// A server that falls silent is left after 15 s, where the default takes 6 minutes.
+		nats.PingInterval(5 * time.Second),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("broker: connection", "error", err) }),
+	}
+}
+
+// Close closes the connection and stops an embedded server. Close the queues first.
+func (b *Broker) Close() error {
+	if b.Conn != nil {
+		b.Conn.Close()
+	}
+	if b.server != nil {
+		b.server.Shutdown()
+		b.server.WaitForShutdown()
+	}
+	if lock := b.lock; lock != nil {
+		b.lock = nil
+		return lock.Close()
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package jobs
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/flyball/flyball/server/admission"
+)
+
+const idempotencyHeader = "Idempotency-Key"
+
+// Parser checks a request, whose body has been read, and says what job it asks for and who the caller is. The
+// Submission's IdempotencyKey is filled in afterwards. An *InputError is answered with 400, an *admission.Refusal as
+// itself, and any other error with 503.
+type Parser func(r *http.Request, body []byte) (Submission, error)
+
+// AcceptHandler enqueues a job for each request, under its Idempotency-Key header, and answers 202 with a Location of
+// statusPath followed by the job's ID. Serve StatusHandler there.
+func (q *Queue) AcceptHandler(statusPath string, parse Parser) http.Handler {
+	statusPath = strings.TrimSuffix(statusPath, "/") + "/"
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		receipt, err := q.acceptRequest(w, r, parse)
+		if err != nil {
+			q.writeError(w, r, err)
+			return
+		}
+		location := statusPath + receipt.ID
+		w.Header().Set("Location", location)
+		writeJSON(w, http.StatusAccepted, "application/json", map[string]string{"id": receipt.ID, "location": location})
+	})
+}
+
+func (q *Queue) acceptRequest(w http.ResponseWriter, r *http.Request, parse Parser) (Receipt, error) {
+	key, err := idempotencyKey(r.Header)
+	if err != nil {
+		return Receipt{}, err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, q.config.MaxPayload))
+	if is[*http.MaxBytesError](err) {
+		return Receipt{}, ErrTooLarge
+	}
+	if err != nil {
+		return Receipt{}, errBodyCut
+	}
+	submission, err := parse(r, body)
+	if err != nil {
+		return Receipt{}, err
+	}
+	submission.IdempotencyKey = key
+	return q.Enqueue(r.Context(), submission)
+}
+
+// StatusHandler answers with the Status of the job whose ID ends the request's path.
+func (q *Queue) StatusHandler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, err := q.Status(r.Context(), path.Base(r.URL.Path))
+		if err != nil {
+			q.writeError(w, r, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, "application/json", status)
+	})
+}
+
+var (
+	errBodyCut = errors.New("the body did not arrive whole")
+
+	quotedKey = regexp.MustCompile(`^"((?:[^"\\]|\\["\\])*)"$`)
+	unescape  = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
+)
+
+// idempotencyKey reads the IETF draft's quoted string, or the bare key that most clients send, as the same key.
+func idempotencyKey(header http.Header) (string, error) {
+	values := header.Values(idempotencyHeader)
+	if len(values) != 1 {
+		return "", &InputError{idempotencyHeader, fmt.Sprintf("must be sent as one header, got %d", len(values))}
+	}
+	key := strings.TrimSpace(values[0])
+	if !strings.HasPrefix(key, `"`) {
+		return key, nil
+	}
+	match := quotedKey.FindStringSubmatch(key)
+	if match == nil {
+		return "", &InputError{idempotencyHeader, `must be one string, such as "8e03978e-40d5-43e8-bc93-6894a57f9324"`}
+	}
+	return unescape.Replace(match[1]), nil
+}
+
+func (q *Queue) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	switch {
+	case is[*InputError](err), is[*admission.Refusal](err):
+		WriteError(w, r, err)
+	case errors.Is(err, ErrTooLarge):
+		writeProblem(w, http.StatusRequestEntityTooLarge, "", fmt.Sprintf("The body may be at most %d bytes.", q.config.MaxPayload))
+	case errors.Is(err, errBodyCut):
+		// Not a 400, which would tell a client to give the write up.
+		writeProblem(w, http.StatusRequestTimeout, "", "The body did not arrive whole.")
+	case errors.Is(err, ErrKeyReused):
+		writeProblem(w, http.StatusUnprocessableEntity, idempotencyHeader, "This Idempotency-Key was used for a different request.")
+	case errors.Is(err, ErrInProgress):
+		w.Header().Set("Retry-After", "1")
+		writeProblem(w, http.StatusConflict, "", "A request with this Idempotency-Key is still being stored.")
+	case errors.Is(err, ErrNotFound):
+		writeProblem(w, http.StatusNotFound, "", "There is no such job, or its status has expired.")
+	default:
+		if r.Context().Err() == nil {
+			q.complain("a request failed", err)
+		}
+		WriteError(w, r, err)
+	}
+}
+
+// WriteError answers as AcceptHandler does for a Parser's error, for the routes that stand beside it.
+func WriteError(w http.ResponseWriter, r *http.Request, err error) {
+	if input, ok := errors.AsType[*InputError](err); ok {
+		writeProblem(w, http.StatusBadRequest, input.Field, input.Error())
+	} else if !admission.Refuse(w, r, err) {
+		// Not a 429, which would promise that nothing was stored.
+		w.Header().Set("Retry-After", "1")
+		writeProblem(w, http.StatusServiceUnavailable, "", "Storage did not answer. Send the same request again.")
+	}
+}
+
+// writeProblem writes an RFC 9457 body.
+func writeProblem(w http.ResponseWriter, status int, field, detail string) {
+	writeJSON(w, status, "application/problem+json", struct {
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		Detail string `json:"detail"`
+		Field  string `json:"field,omitzero"`
+	}{http.StatusText(status), status, detail, field})
+}
+
+func writeJSON(w http.ResponseWriter, status int, contentType string, body any) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // The client has gone.
+}

@@ -1,0 +1,70 @@
+// Package jobs is a durable queue for writes that must not be lost, repeated or reordered, on NATS JetStream.
+//
+// [Queue.Enqueue] returns once the job is stored, and answers a repeated idempotency key with the first job.
+// [Queue.Work] runs each job at least once, and the jobs of one key one at a time, in the order accepted. A handler
+// makes that exactly once by recording [Job.ID] in the transaction that applies the job.
+//
+// Any number of processes may open one queue on a shared broker. Package broker embeds one, or connects to a cluster.
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
+)
+
+// maxAccepting bounds the Enqueue calls at the broker at once. It is deep enough to keep a cluster's disks busy, and
+// at the default MaxPayload it stays under the 64 MiB at which a broker drops a connection.
+const maxAccepting = 96
+
+// logInterval spaces log lines of one kind. Stats has the counts.
+const logInterval = 5 * time.Second
+
+// Queue is one process's handle on a queue. It is safe for concurrent use.
+type Queue struct {
+	config    Config
+	store     *store
+	meter     meter
+	accepting chan struct{}
+	worker    atomic.Pointer[worker]
+
+	complaints, burials rate.Sometimes
+	stopWatching        context.CancelFunc
+	watched             chan struct{}
+}
+
+// Open creates the queue's streams, or opens them with the jobs they hold. It waits for a cluster that has no leader
+// yet, for a minute or until ctx ends. The connection stays the caller's, to close after the Queue.
+func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
+	if err := config.complete(conn.MaxPayload()); err != nil {
+		return nil, err
+	}
+	q := &Queue{config: config, accepting: make(chan struct{}, maxAccepting), watched: make(chan struct{})}
+	q.complaints.Interval, q.burials.Interval = logInterval, logInterval
+	var err error
+	if q.store, err = openStore(ctx, conn, config); err == nil {
+		err = q.measure(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("jobs: open queue %q: %w", config.Name, err)
+	}
+	ctx, q.stopWatching = context.WithCancel(context.WithoutCancel(ctx))
+	go q.watch(ctx)
+	return q, nil
+}
+
+// Close frees the handle and leaves the jobs with the broker. Call it after Work has returned.
+func (q *Queue) Close() error {
+	q.stopWatching()
+	<-q.watched
+	return nil
+}
+
+// complain logs trouble that is being retried, at most once in a while: a broker that is away fails every call.
+func (q *Queue) complain(what string, err error) {
+	q.complaints.Do(func() { q.config.Logger.Warn("jobs: "+what, "error", err) })
+}

@@ -1,0 +1,108 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// brokerTimeout bounds one request to the broker. A write that times out may still be stored.
+const brokerTimeout = 5 * time.Second
+
+// errCodeStoreFailed is the broker's code for, among other things, a stream at its count or byte limit.
+const errCodeStoreFailed jetstream.ErrorCode = 10077
+
+var (
+	errConflict = errors.New("another write came first")
+	errFull     = errors.New("the stream is full")
+)
+
+// table is a stream that holds at most one message under each name. Unlike a key-value bucket it leaves no marker
+// behind a removal, so its count and bytes are those of what it holds.
+type table struct {
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	prefix string
+}
+
+// get returns the message under name, or nil.
+func (t *table) get(ctx context.Context, name string) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	return orNil(t.stream.GetLastMsgForSubject(ctx, t.prefix+name))
+}
+
+// at returns the message at seq, or nil.
+func (t *table) at(ctx context.Context, seq uint64) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	return orNil(t.stream.GetMsg(ctx, seq))
+}
+
+// after returns the first message past seq, or nil.
+func (t *table) after(ctx context.Context, seq uint64) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	return orNil(t.stream.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(t.prefix+"*")))
+}
+
+func orNil(msg *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// swap stores msg if the message under name is the one at seq or, for 0, if there is none.
+func (t *table) swap(ctx context.Context, name string, seq uint64, msg *nats.Msg) (uint64, error) {
+	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(seq, 10))
+	return t.put(ctx, name, msg)
+}
+
+func (t *table) put(ctx context.Context, name string, msg *nats.Msg) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	msg.Subject = t.prefix + name
+	ack, err := t.js.PublishMsg(ctx, msg)
+	if err == nil {
+		return ack.Sequence, nil
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		switch refusal.ErrorCode {
+		case jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant:
+			return 0, errConflict
+		case errCodeStoreFailed:
+			if refusal.Description == "maximum messages exceeded" || refusal.Description == "maximum bytes exceeded" {
+				return 0, errFull
+			}
+		}
+	}
+	return 0, err
+}
+
+// remove deletes the message at seq. One that is gone already is no error.
+func (t *table) remove(ctx context.Context, seq uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	err := t.stream.DeleteMsg(ctx, seq)
+	if errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+		if msg, getErr := t.at(ctx, seq); getErr == nil && msg == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+func (t *table) state(ctx context.Context) (jetstream.StreamState, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	info, err := t.stream.Info(ctx)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	return info.State, nil
+}

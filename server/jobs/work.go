@@ -1,0 +1,114 @@
+package jobs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/flyball/flyball/server/internal/pressure"
+)
+
+// Job is one attempt at a job.
+type Job struct {
+	// ID is the same in every attempt and after a redrive, and belongs to no other job.
+	ID      string
+	Key     string
+	Payload []byte
+	// Attempt counts from 1.
+	Attempt int
+	// Accepted is when the broker stored the job, or its redrive.
+	Accepted time.Time
+}
+
+// Handler does a job. Its result, as JSON of up to 64 KiB, and the text of its error are shown in the job's Status.
+// An error or a panic is retried, unless it is Permanent; see also Unavailable.
+//
+// A job runs again if its process dies, or loses its lease, before the outcome is stored. So record Job.ID in the
+// transaction that applies it, and return when ctx ends: by then another process may be about to take the job.
+type Handler func(ctx context.Context, job Job) (result any, err error)
+
+var errShutdown = errors.New("jobs: the worker is shutting down")
+
+// worker is one call of Work.
+type worker struct {
+	*Queue
+	id       string
+	handler  Handler
+	lanes    *lanes
+	throttle *throttle
+}
+
+// Work runs jobs until ctx ends, sharing them with every other process that works on the queue, and rides out a broker
+// that is away. Then it gives running jobs Config.Grace to finish, cancels them, and returns nil once they have
+// returned. It is an error to call it on a Queue where it is running.
+func (q *Queue) Work(ctx context.Context, handler Handler) error {
+	running, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+	w := &worker{
+		Queue: q, id: rand.Text()[:12], handler: handler,
+		lanes: newLanes(running, q.config.Prefetch), throttle: newThrottle(&q.config),
+	}
+	if !q.worker.CompareAndSwap(nil, w) {
+		return errors.New("jobs: Work is already running on this Queue; raise Config.Workers instead")
+	}
+	defer q.worker.Store(nil)
+	defer spawn(context.WithoutCancel(ctx), w.keepLease)()
+	defer spawn(ctx, w.feed)()
+
+	var turns sync.WaitGroup
+	w.dispatch(ctx, &turns)
+	grace := time.AfterFunc(q.config.Grace, func() { interrupt(errShutdown) })
+	defer grace.Stop()
+	turns.Wait()
+	return nil
+}
+
+func (w *worker) dispatch(ctx context.Context, turns *sync.WaitGroup) {
+	// Nothing signals that pressure has eased or that a probe is due.
+	tick := time.NewTicker(min(pressure.Interval, w.config.Probe))
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		if report, err := w.throttle.breaker.Allow(); err == nil {
+			if t, ok := w.lanes.take(w.throttle.limit()); ok {
+				turns.Go(func() { w.play(t, report) })
+				continue
+			}
+			report(errNotRun)
+		}
+		select {
+		case <-ctx.Done():
+		case <-w.lanes.turnFree:
+		case <-tick.C:
+		}
+	}
+}
+
+// play takes one turn, and reports the handler's verdict to the breaker.
+func (w *worker) play(t turn, report func(error)) {
+	w.meter.occupy(time.Now(), 1)
+	a := attempt{worker: w, verdict: errNotRun}
+	finished, rest, err := a.run(t.ctx, t.seq)
+	if err != nil {
+		finished, rest = false, conflictPause
+		if !errors.Is(err, errConflict) && t.ctx.Err() == nil {
+			rest = retryPause
+			w.complain("a job is held up", err)
+		}
+	}
+	report(a.verdict)
+	w.meter.occupy(time.Now(), -1)
+	w.lanes.end(t, finished, rest)
+}
+
+// spawn runs f in a goroutine. Its result cancels f and waits for it.
+func spawn(ctx context.Context, f func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { f(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
