@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 )
 
 // BulkheadConfig sizes a Bulkhead.
@@ -15,23 +14,61 @@ type BulkheadConfig struct {
 	Limit int
 	// MaxQueue is the most calls that wait. Default: 10,000.
 	MaxQueue int
-	// MaxWait is the longest that one waits. Default: 500 ms.
+	// MaxWait is the longest that a call waits. Default: as Config.MaxWait.
 	MaxWait time.Duration
+	// Logger gets a summary of refusals, at most every ten seconds. Default: slog.Default().
+	Logger *slog.Logger
 }
 
-// Bulkhead bounds the calls to one dependency.
-type Bulkhead struct{ limiter *Limiter }
+// Bulkhead bounds the calls to one dependency, so that when it is slow only the requests that use it suffer. Its
+// limit is fixed; its queue is a Limiter's. It is safe for concurrent use, and has nothing to close.
+type Bulkhead struct{ gate *gate }
 
 // NewBulkhead returns a Bulkhead, or an error that names each bad field.
 func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
-	if err := errors.Join(atLeast("BulkheadConfig.Limit", config.Limit, 1)); err != nil {
+	if err := errors.Join(
+		atLeast("BulkheadConfig.Limit", config.Limit, 1),
+		atLeast("BulkheadConfig.MaxQueue", config.MaxQueue, 0),
+		atLeast("BulkheadConfig.MaxWait", config.MaxWait, 0),
+	); err != nil {
 		return nil, err
 	}
-	return &Bulkhead{&Limiter{slots: semaphore.NewWeighted(int64(config.Limit)), maxWait: cmp.Or(config.MaxWait, 500*time.Millisecond), reason: ReasonBulkhead, stats: Stats{Limit: config.Limit, Refused: Refusals{}}}}, nil
+	g := &gate{
+		maxQueue:  cmp.Or(config.MaxQueue, defaultMaxQueue),
+		log:       refusalLog{logger: cmp.Or(config.Logger, slog.Default())},
+		estimator: newEstimator(config.Limit, true),
+		backlog:   backlog{maxWait: config.MaxWait.Seconds()},
+	}
+	return &Bulkhead{g.init(ReasonBulkhead, ReasonBudget)}, nil
 }
 
-// Acquire waits for a slot. Its error is a *Refusal, or ctx's own. Inside Middleware, pass the request's context.
-func (b *Bulkhead) Acquire(ctx context.Context) (Permit, error) { return b.limiter.Acquire(ctx) }
+// Acquire takes a slot, waiting briefly if there is none. Its error is a *Refusal, or ctx's own.
+//
+// Under Middleware, pass the request's context or one made from it. The request then keeps its priority, client key
+// and budget; lends its Limiter slot to others until the permit is released; and reports this bulkhead's level if
+// that is the higher.
+func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
+	var caller Caller
+	x, hosted := ctx.Value(exchangeKey{}).(*exchange)
+	if hosted {
+		caller = x.callerNow()
+		x.permit.goAway()
+	}
+	level, refusal, err := b.gate.acquire(ctx, caller, &permit)
+	if refusal.reason != "" {
+		err = refusal.err()
+	}
+	if hosted {
+		x.raiseLevel(level)
+		if err == nil {
+			permit.host = x
+		} else {
+			x.refused.Store(true)
+			x.permit.comeBack()
+		}
+	}
+	return permit, err
+}
 
 // Stats returns the current state.
-func (b *Bulkhead) Stats() Stats { return b.limiter.Stats() }
+func (b *Bulkhead) Stats() Stats { return b.gate.stats() }

@@ -11,27 +11,32 @@ import (
 
 // Config adjusts a Limiter. The zero Config is right for most services.
 type Config struct {
-	// MaxLimit is the most requests ever in flight, however fast they finish. Default: 10,000.
+	// MaxLimit is the highest that the limit goes. Default: 10,000.
 	MaxLimit int
 	// MaxQueue is the most requests that wait for a slot. Default: 10,000.
 	MaxQueue int
+	// MaxWait is the longest that a request waits for a slot. Under lasting overload waits are far shorter.
+	// Default: 1 s, or ten times the usual latency if that is more, up to 10 s.
+	MaxWait time.Duration
 
 	// Classify gives a request its priority. CORS preflights are always Exempt. Default: DefaultClassify.
 	Classify func(*http.Request) Priority
 	// ClientKey names who sent a request: an account, an API key, or RemoteIP. Under overload the clients that ask
 	// for the most are refused first. Default: all requests count as one client.
 	ClientKey func(*http.Request) string
-	// Quota caps each client's rate, even on an idle server. It needs ClientKey for HTTP. Default: none.
+	// Quota caps each client's rate, even on an idle server. Without ClientKey, all share one quota.
+	// Default: none.
 	Quota Quota
 
 	// Memory replaces the reading of live heap as a share of the memory limit (GOMEMLIMIT or the cgroup's). From
-	// 0.8 less is admitted, and at 0.95 nothing. It is called up to ten times a second and must not block.
+	// 0.8 less is admitted, and at 0.95 nothing.
 	Memory func() float64
-	// CPU replaces the reading of how long goroutines wait for a CPU. From 10 ms less is admitted. It is called up
-	// to ten times a second and must not block.
+	// CPU replaces the reading of how long goroutines wait for a CPU. From 10 ms less is admitted.
+	//
+	// Both are called up to ten times a second, and must neither block nor call the Limiter.
 	CPU func() time.Duration
 
-	// Logger gets a line when refusals begin and a summary at intervals while they last. Default: slog.Default().
+	// Logger gets a summary of refusals, at most every ten seconds. Default: slog.Default().
 	Logger *slog.Logger
 }
 
@@ -48,7 +53,10 @@ const (
 
 // complete checks c and fills in its defaults.
 func (c Config) complete() (Config, error) {
-	err := errors.Join(atLeast("Config.MaxLimit", c.MaxLimit, 0), atLeast("Config.MaxQueue", c.MaxQueue, 0))
+	err := errors.Join(
+		atLeast("Config.MaxLimit", c.MaxLimit, 0),
+		atLeast("Config.MaxQueue", c.MaxQueue, 0),
+		atLeast("Config.MaxWait", c.MaxWait, 0))
 	if c.Quota != (Quota{}) {
 		err = errors.Join(err,
 			atLeast("Config.Quota.Limit", c.Quota.Limit, 1),

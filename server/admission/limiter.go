@@ -1,26 +1,28 @@
-// Package admission keeps a server at the load it can finish.
+// Package admission keeps a server at the load it can finish. It learns how many requests the server can work on at
+// once, queues a burst, refuses a lasting excess quickly, and tells clients how much room there is.
+//
+//	limiter, err := admission.New(admission.Config{})
+//	if err != nil {
+//		return err
+//	}
+//	defer limiter.Close()
+//	return http.ListenAndServe(addr, limiter.Middleware(mux))
+//
+// It runs no goroutine of its own, and works inside a testing/synctest bubble if it is made there.
 package admission
 
 import (
 	"context"
-	"maps"
-	"net/http"
-	"strconv"
-	"sync"
-	"time"
+	"math/rand/v2"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/flyball/flyball/server/internal/pressure"
 )
 
-// Limiter admits work. It is safe for concurrent use.
+// Limiter admits work under an adaptive concurrency limit. It is safe for concurrent use.
 type Limiter struct {
-	config  Config
-	slots   *semaphore.Weighted
-	maxWait time.Duration
-	reason  Reason
-	mu      sync.Mutex
-	stats   Stats
-	closed  bool
+	config Config
+	gate   *gate
+	quotas *quotas // nil without a quota
 }
 
 // New returns a Limiter, or an error that names each bad field.
@@ -29,102 +31,101 @@ func New(config Config) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	limit := min(config.MaxLimit, 32)
-	return &Limiter{config: config, slots: semaphore.NewWeighted(int64(limit)), maxWait: 200 * time.Millisecond, reason: ReasonOverload, stats: Stats{Limit: limit, Refused: Refusals{}}}, nil
-}
-
-// Permit is a slot. Call Release or Discard when the work ends; later calls do nothing. Do not copy it.
-type Permit struct{ limiter *Limiter }
-
-// Release frees the slot and counts the time since admission as a latency sample.
-func (p *Permit) Release() {
-	if l := p.limiter; l != nil {
-		p.limiter = nil
-		l.mu.Lock()
-		l.stats.InFlight--
-		l.stats.Completed++
-		l.mu.Unlock()
-		l.slots.Release(1)
+	l := &Limiter{config: config, gate: &gate{
+		maxQueue:  config.MaxQueue,
+		log:       refusalLog{logger: config.Logger},
+		estimator: newEstimator(config.MaxLimit, false),
+		backlog:   backlog{maxWait: config.MaxWait.Seconds()},
+		squeeze:   squeeze{monitor: pressure.New(pressure.Readings{Memory: config.Memory, CPU: config.CPU})},
+	}}
+	l.gate.init(ReasonOverload, ReasonBudget, ReasonQuota, ReasonMemory, ReasonShutdown)
+	if config.Quota != (Quota{}) {
+		if l.quotas, err = newQuotas(config.Quota); err != nil {
+			return nil, err
+		}
 	}
+	return l, nil
 }
 
-// Discard frees the slot without a sample, for work that was cut short.
-func (p *Permit) Discard() { p.Release() }
-
-// Acquire waits briefly for a slot. Its error is a *Refusal, or ctx's own.
-func (l *Limiter) Acquire(ctx context.Context) (Permit, error) { return l.AcquireFor(ctx, Caller{}) }
+// Acquire takes a slot, waiting briefly if there is none. Its error is a *Refusal, or ctx's own. A deadline on ctx
+// is the caller's budget.
+func (l *Limiter) Acquire(ctx context.Context) (permit Permit, err error) {
+	err = l.acquire(ctx, Caller{}, &permit)
+	return permit, err
+}
 
 // AcquireFor is Acquire with a priority, a client key or a budget.
-func (l *Limiter) AcquireFor(ctx context.Context, caller Caller) (Permit, error) {
+func (l *Limiter) AcquireFor(ctx context.Context, caller Caller) (permit Permit, err error) {
+	err = l.acquire(ctx, caller, &permit)
+	return permit, err
+}
+
+func (l *Limiter) acquire(ctx context.Context, caller Caller, permit *Permit) error {
 	if caller.Priority >= Exempt {
-		return Permit{}, nil
+		return nil
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.stats.Arrived++
-	if l.closed {
-		l.stats.Refused[ReasonShutdown]++
-		return Permit{}, &Refusal{Reason: ReasonShutdown, RetryAfter: Spread(time.Second)}
-	}
-	l.stats.Queued++
-	l.mu.Unlock()
-	waiting, cancel := context.WithTimeout(ctx, l.maxWait)
-	err := l.slots.Acquire(waiting, 1)
-	cancel()
-	l.mu.Lock()
-	l.stats.Queued--
-	switch {
-	case err == nil:
-		l.stats.Admitted++
-		l.stats.InFlight++
-		return Permit{l}, nil
-	case ctx.Err() != nil:
-		l.stats.Abandoned++
-		return Permit{}, ctx.Err()
-	}
-	l.stats.Refused[l.reason]++
-	return Permit{}, &Refusal{Reason: l.reason, RetryAfter: Spread(l.maxWait)}
-}
-
-// Middleware admits or refuses each request to next.
-func (l *Limiter) Middleware(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		permit, err := l.AcquireFor(r.Context(), Caller{Priority: l.config.Classify(r)})
-		defer permit.Release()
-		w.Header().Set("Backpressure", "level="+strconv.FormatFloat(l.Stats().Level, 'f', 2, 64))
-		if err != nil {
-			Refuse(w, r, err)
-			return
+	if l.quotas != nil {
+		if allowance := l.quotas.spend(caller.Client); !allowance.granted {
+			_, refusal := l.overQuota(allowance)
+			return refusal.err()
 		}
-		next.ServeHTTP(w, r)
-	})
+	}
+	_, refusal, err := l.gate.acquire(ctx, caller, permit)
+	if refusal.reason != "" {
+		return refusal.err()
+	}
+	return err
 }
 
-// Stats returns the current state.
-func (l *Limiter) Stats() Stats {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	stats := l.stats
-	stats.Refused = maps.Clone(stats.Refused)
-	stats.Level = float64(stats.InFlight) / float64(stats.Limit)
-	return stats
+// overQuota counts a request that its client's quota does not allow, and returns the level and the refusal.
+func (l *Limiter) overQuota(a allowance) (float64, verdict) {
+	g := l.gate
+	now := g.lock()
+	g.arrived++
+	g.refused[ReasonQuota]++
+	level := g.level.value
+	g.mu.Unlock()
+	g.log.note(g, now)
+	// A tenth more at most: the wait is this client's own, so it needs little spreading.
+	return level, verdict{ReasonQuota, a.reset * (1 + rand.Float64()/10)}
 }
 
-// Close refuses new work. Admitted work goes on.
+// Stats returns the current state. It takes about a microsecond.
+func (l *Limiter) Stats() Stats { return l.gate.stats() }
+
+// Close refuses new and waiting work with ReasonShutdown. Admitted work goes on. It always returns nil.
 func (l *Limiter) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
+	g := l.gate
+	now := g.lock()
+	if !g.closed {
+		g.closed = true
+		g.setLimit()
+		g.expire(now)
+		if g.timer != nil {
+			g.timer.Stop()
+		}
+		if g.completed == g.admitted {
+			close(g.drained)
+		}
+	}
+	g.mu.Unlock()
+	g.log.flush(g)
 	return nil
 }
 
-// Shutdown is Close, and then waits until admitted work has finished or ctx ends.
+// Shutdown is Close, and then waits until all admitted work, streams included, has ended. If ctx ends first it
+// returns ctx's error.
 func (l *Limiter) Shutdown(ctx context.Context) error {
 	_ = l.Close()
-	limit := int64(l.Stats().Limit)
-	if err := l.slots.Acquire(ctx, limit); err != nil {
-		return err
+	select {
+	case <-l.gate.drained:
+		return nil
+	default:
 	}
-	l.slots.Release(limit)
-	return nil
+	select {
+	case <-l.gate.drained:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -1,11 +1,9 @@
 package admission
 
 import (
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"time"
 )
 
@@ -40,22 +38,10 @@ func (f *Refusal) Error() string {
 	return "admission: refused (" + string(f.Reason) + "), retry after " + f.RetryAfter.String()
 }
 
-// ServeHTTP writes the refusal.
+// ServeHTTP writes the refusal: its status, Retry-After, Retry-After-Ms, X-Request-Id, Cache-Control: no-store and an
+// RFC 9457 body.
 func (f *Refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	status := http.StatusTooManyRequests
-	if f.Reason == ReasonMemory || f.Reason == ReasonShutdown {
-		status = http.StatusServiceUnavailable
-	}
-	ms := max(1, f.RetryAfter.Milliseconds())
-	id := strconv.FormatUint(rand.Uint64(), 16)
-	h := w.Header()
-	h.Set("Retry-After", strconv.FormatInt((ms+999)/1000, 10))
-	h.Set("Retry-After-Ms", strconv.FormatInt(ms, 10))
-	h.Set("X-Request-Id", id)
-	h.Set("Cache-Control", "no-store")
-	h.Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]any{"title": http.StatusText(status), "status": status, "detail": f.Detail, "reason": f.Reason, "retryAfterMs": ms, "requestId": id})
+	verdict{f.Reason, f.RetryAfter.Seconds()}.write(w, r, f.Detail, "")
 }
 
 // Spread lengthens a wait by a random share of up to itself, so that clients refused together return apart.
@@ -71,3 +57,5 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) bool {
 	}
 	return ok
 }
+
+func (v verdict) err() error { return &Refusal{Reason: v.reason, RetryAfter: duration(v.wait)} }

@@ -1,0 +1,105 @@
+package admission
+
+import "math"
+
+const (
+	// leastPatience is how long a request may wait on a server that is not shedding. Slow servers allow more.
+	leastPatience = 1.0
+	mostPatience  = 10.0
+	// chanceBacklog is the queue, for each unit of burstiness, that a server at 80% load passes under once in a
+	// hundred requests.
+	chanceBacklog = 12
+	// shortestHorizon is the least time over which arrival rates are averaged.
+	shortestHorizon = 0.2
+)
+
+// pace is how the server is working through its requests.
+type pace struct {
+	limit      int
+	latency    seconds
+	baseline   seconds
+	burstiness float64 // 1 + the squared variation of latency; queues grow in proportion to it
+}
+
+// rate is the requests a second that the server finishes when every slot is taken.
+func (p pace) rate() float64 { return float64(max(1, p.limit)) / p.latency }
+
+// backlog decides how many may wait, for how long and in what order.
+//
+// A server that keeps up is patient, so a burst is served and not refused. Once a backlog outlasts that patience the
+// server is shedding: the queue shrinks to what keeps the slots busy, and the rest are refused at once.
+type backlog struct {
+	maxWait  seconds // fixed patience, or 0
+	shedding bool
+
+	// Counts over the last horizon, which fade together.
+	horizon, elapsed  seconds
+	arrivals          [classes]float64
+	superseded, timed float64 // waiters that left well before the oldest did, and those that did not
+
+	shedAt   seconds // when a request was last refused for overload
+	spare    float64 // extra places, for arrivals that come in clumps
+	starved  float64 // releases since the last review that found no one waiting, and all releases
+	releases float64
+
+	patience  seconds
+	deep      int
+	impatient bool
+	excess    [classes]float64 // arrivals of this class and above, over what the server can finish
+	places    [classes]int
+	waits     [classes]seconds
+}
+
+// review recomputes the policy, elapsed seconds after the last time.
+func (b *backlog) review(now, elapsed seconds, p pace) {
+	rate := p.rate()
+	b.horizon = min(max(shortestHorizon, 30*p.burstiness/rate), mostPatience)
+	b.elapsed += elapsed
+	b.deep = int(chanceBacklog*p.burstiness) + p.limit/2
+	if b.patience = b.maxWait; b.patience == 0 {
+		b.patience = min(max(leastPatience, 10*p.baseline, 2*float64(b.deep)/rate), mostPatience)
+	}
+	b.shedding = b.shedding && now-b.shedAt < 3*b.horizon
+	b.sizeSpare(now-b.shedAt <= elapsed)
+
+	var arrivals float64
+	for c := classes - 1; c >= 0; c-- {
+		arrivals += b.arrivals[c]
+		b.excess[c] = arrivals / max(b.elapsed, tickInterval) / rate
+		b.places[c], b.waits[c] = math.MaxInt, b.patience
+		if b.shedding {
+			// The chance that a queue of k runs dry falls as excess to the power of -2k/burstiness.
+			places := min(float64(b.deep), p.burstiness/math.Log(max(1.01, b.excess[c]))) + b.spare
+			b.places[c] = int(math.Ceil(places))
+			b.waits[c] = min(b.patience, 2*(places+1)/rate)
+		}
+	}
+	b.impatient = b.superseded > max(2*b.timed, 0.03*arrivals)
+
+	keep := math.Exp(-elapsed / b.horizon)
+	b.elapsed, b.superseded, b.timed = b.elapsed*keep, b.superseded*keep, b.timed*keep
+	for c := range b.arrivals {
+		b.arrivals[c] *= keep
+	}
+}
+
+// sizeSpare lengthens the queue while slots stand idle though requests are being refused, and shortens it otherwise.
+func (b *backlog) sizeSpare(refusing bool) {
+	if !b.shedding {
+		b.spare, b.starved, b.releases = 0, 0, 0
+	} else if b.releases >= float64(4*b.deep) {
+		if b.starved > 0.3*b.releases {
+			b.spare = min(2*b.spare+1, defaultMaxQueue)
+		} else {
+			b.spare *= 0.7
+		}
+		b.starved, b.releases = 0, 0
+	}
+	_ = refusing
+}
+
+// newestFirst reports whether class c, with the given number waiting, is served from its newest. A deep queue that
+// is still growing would make everyone late; this way most are on time, and the rest are served if it was a burst.
+func (b *backlog) newestFirst(c class, waiting int) bool {
+	return !b.shedding && !b.impatient && waiting > b.deep && b.excess[c] > 1
+}

@@ -1,0 +1,292 @@
+package admission
+
+import "math"
+
+const (
+	// firstLimit is small enough that even a backend of one worker is not buried, and is the least limit of a
+	// server that is not saturated.
+	firstLimit = 8
+	// shortestLatency keeps ratios finite where the clock is coarse or stands still.
+	shortestLatency = 1e-6
+
+	// While the server keeps up, the limit is this multiple of the working concurrency: room for a burst, or for
+	// service time to double.
+	headroom = 2.5
+	// growth is the multiple while callers wait and latency shows that there is room for them.
+	growth = 3.0
+	// Latency this many times the baseline, with callers waiting, means that the server is saturated.
+	saturatedRatio = 1.4
+	// probeDepth is the share of capacity at which the baseline is measured: far enough under it that no queue forms.
+	probeDepth = 0.8
+	// probeSpacing is the time between probes as a multiple of the time one takes, so they cost about 1% of goodput.
+	probeSpacing = 20
+	// When capacity seems to have moved by this factor, it may be the service time that moved instead.
+	suspiciousMove = 1.3
+	// provenHalfLife is how long a quiet server keeps half the room that it was seen to have.
+	provenHalfLife = 60.0
+)
+
+// load accumulates samples, each a latency and the concurrency at which that request was admitted.
+type load struct{ count, concurrency, latency float64 }
+
+func (l *load) add(other load) {
+	l.count += other.count
+	l.concurrency += other.concurrency
+	l.latency += other.latency
+}
+
+func (l *load) scale(by float64) { *l = load{l.count * by, l.concurrency * by, l.latency * by} }
+
+// ratio is mean latency as a multiple of the baseline.
+func (l load) ratio(baseline seconds) float64 { return l.latency / l.count / baseline }
+
+// working is how many of the requests in flight were being served rather than queued. By Little's law it is
+// throughput times the baseline; on a saturated server it is the capacity.
+func (l load) working(baseline seconds) float64 {
+	return l.concurrency / l.count / max(1, l.ratio(baseline))
+}
+
+type probePhase uint8
+
+const (
+	notProbing probePhase = iota
+	probeFilling
+	probeEnding
+)
+
+// estimator finds the concurrency limit from latency samples. It has no clock or lock, and enforces nothing.
+// docs/go-api.md explains the method.
+type estimator struct {
+	limit, most int
+	fixed       bool // a bulkhead's: it measures, and the limit stays
+
+	base   baseline
+	curve  curve
+	window load    // since the last decision
+	full   float64 // how many of the window's requests ended with every slot taken
+	recent load    // the windows since the last sudden change, older ones fading
+
+	latency   seconds // recent mean
+	working   float64
+	proven    float64 // the most working concurrency lately seen
+	saturated bool
+	calm      float64 // samples in a row that say the present state no longer holds
+	roomy     float64 // samples in a row at the limit with no sign of a queue
+	carry     float64 // the fraction of a slot that the last limits left out
+	decidedAt seconds
+
+	unqueued int // requests admitted at up to this concurrency count towards the baseline
+	probe    probePhase
+	probedAt seconds
+	probeDue seconds
+	verified float64 // working concurrency when the baseline was last measured
+}
+
+func newEstimator(most int, fixed bool) estimator {
+	e := estimator{limit: min(firstLimit, most), most: most, fixed: fixed}
+	if fixed {
+		e.limit = most
+	}
+	e.unqueued = e.limit
+	e.base.open(0)
+	e.base.seats = min(e.limit, firstLimit)
+	return e
+}
+
+// admit notes a request that is the nth in flight, and returns its cohort.
+func (e *estimator) admit(start seconds, n int) uint32 {
+	if n > e.unqueued {
+		return 0
+	}
+	return e.base.join(start)
+}
+
+// end notes a request that has given up its slot; a negative latency is no sample. full says whether every slot
+// was taken, and shedding whether requests are being refused.
+func (e *estimator) end(now seconds, s slot, latency seconds, full, shedding bool) {
+	if s.cohort == e.base.cohort {
+		e.base.leave(s.start, latency)
+		e.followCohort(now)
+	}
+	if latency < 0 {
+		return
+	}
+	if e.base.mean == 0 {
+		e.base.mean = max(shortestLatency, latency)
+	}
+	if e.latency == 0 {
+		e.latency = e.base.mean
+	}
+	sample := load{1, float64(s.concurrency), latency}
+	e.window.add(sample)
+	e.curve.add(s.concurrency, sample)
+	if full {
+		e.full++
+	}
+	if e.window.count >= e.windowSize() && (full || now-e.decidedAt >= 100*shortestLatency) {
+		e.decide(now, shedding)
+		e.window, e.full, e.decidedAt = load{}, 0, now
+	}
+}
+
+// windowSize is how many samples a decision takes: more where latency varies more.
+func (e *estimator) windowSize() float64 {
+	if !e.saturated {
+		return max(4, e.working/4, 12*e.base.variation)
+	}
+	return max(4, e.working/2, 24*e.base.variation)
+}
+
+func (e *estimator) decide(now seconds, shedding bool) {
+	if e.base.known.count == 0 && e.base.ended.count > 0 {
+		e.base.guess(now)
+	}
+	e.remember()
+	if e.fixed || e.probe != notProbing {
+		return
+	}
+	pressed := e.full > e.window.count/2
+	ratio := e.recent.ratio(e.base.mean)
+	e.working = e.recent.working(e.base.mean)
+	e.proven = max(e.working, e.proven*math.Exp2((e.decidedAt-now)/provenHalfLife))
+	if e.saturated {
+		e.calm = streak(e.calm, e.window.count, !pressed && !shedding)
+		e.roomy = streak(e.roomy, e.window.count, pressed && ratio < 1+e.slack()/4)
+		e.saturated = e.calm < 2*e.memory()
+	} else if pressed && ratio > saturatedRatio+e.base.noise(e.recent.count)+e.base.noise(max(1, e.base.known.count)) {
+		e.saturated, e.calm, e.roomy, e.verified = true, 0, 0, 0
+	}
+	if e.saturated {
+		e.proven = e.working
+	}
+	e.unqueued = max(1, int(math.Round(probeDepth*e.working)))
+	if e.wantsProbe(now, ratio) {
+		e.probe, e.probedAt = probeFilling, now
+		e.base.open(e.unqueued / 4)
+		e.limit = min(e.unqueued, e.most)
+		return
+	}
+	e.setLimit(pressed)
+}
+
+func streak(length, more float64, holds bool) float64 {
+	if holds {
+		return length + more
+	}
+	return 0
+}
+
+// memory is how many samples the recent figures rest on.
+func (e *estimator) memory() float64 { return max(16, 2*e.working, 150*e.base.variation) }
+
+// remember adds the window to the recent figures, or starts them afresh if it contradicts them.
+func (e *estimator) remember() {
+	if e.recent.count > 0 {
+		working, was := e.window.working(e.base.mean), e.recent.working(e.base.mean)
+		tolerance := 1.25 + significant*e.base.noise(e.window.count)
+		slower := e.window.latency/e.window.count > tolerance*e.recent.latency/e.recent.count
+		switch {
+		case slower && working*tolerance < was && e.full > 0:
+			e.recent, e.curve = load{}, curve{}
+		case working > was*1.25 && !e.saturated && e.full > 0, working > was*tolerance:
+			e.recent = load{}
+		default:
+			e.recent.scale(min(1, max(0, e.memory()-e.window.count)/e.recent.count))
+		}
+	}
+	e.recent.add(e.window)
+	e.latency = max(shortestLatency, e.recent.latency/e.recent.count)
+}
+
+// slack is how far above capacity a saturated server's limit stands. Some is needed to notice capacity growing,
+// and more where the measurements are noisier.
+func (e *estimator) slack() float64 { return min(0.6, 0.12+0.2*math.Sqrt(e.base.variation)) }
+
+func (e *estimator) setLimit(pressed bool) {
+	var target float64
+	switch {
+	case e.saturated:
+		target = e.working * (1 + e.slack()*min(4, 1+e.roomy/e.memory()))
+	case pressed:
+		target = max(firstLimit, growth*e.working)
+	default:
+		target = max(headroom*e.working+firstLimit/2, 1.25*e.proven, firstLimit)
+	}
+	// Carrying the fraction lets a limit of 4.3 be 5 three times in ten, so that small servers are explored too.
+	whole, fraction := math.Modf(min(target, float64(e.most)) + e.carry)
+	e.limit, e.carry = min(int(whole), e.most), fraction
+}
+
+// wantsProbe reports whether the baseline should be measured by lowering the limit. A server with room supplies
+// unqueued requests by itself; a saturated one never does.
+func (e *estimator) wantsProbe(now seconds, ratio float64) bool {
+	if !e.saturated {
+		return now > e.probeDue && ratio > saturatedRatio
+	}
+	return now > e.probeDue || e.working*suspiciousMove < e.verified ||
+		e.working > e.verified*suspiciousMove && ratio > 1+e.slack()/2
+}
+
+// followCohort moves a probe on, and counts the cohort once it has ended.
+func (e *estimator) followCohort(now seconds) {
+	if e.probe == probeFilling && e.base.seats == 0 && float64(e.base.running) <= e.base.ended.count/2 {
+		e.probe = probeEnding
+		e.probeDue = now + probeSpacing*(now-e.probedAt)
+		e.setLimit(false)
+	}
+	if e.base.complete() {
+		e.closeCohort(now)
+	}
+}
+
+// closeCohort counts the members that have ended, and begins the next cohort.
+func (e *estimator) closeCohort(now seconds) {
+	was := e.base.mean
+	if e.base.merge() {
+		e.curve = curve{}
+	}
+	e.base.open(0)
+	if e.probe == notProbing {
+		if !e.saturated {
+			e.probeDue = now + 2*probeSpacing*e.base.mean
+		}
+		return
+	}
+	e.probe, e.verified = notProbing, e.working
+	if e.base.mean > suspiciousMove*was {
+		// It was service time that rose, so the cut was a mistake.
+		e.saturated = false
+	}
+	if e.recent.count > 0 {
+		e.working = e.recent.working(e.base.mean)
+	}
+	e.setLimit(true)
+}
+
+// stalled is told that callers wait and nothing has ended for far longer than a request takes. The slots may be
+// held by long polls, or by work slower than any seen yet, so a few more are let in to find out.
+func (e *estimator) stalled(inFlight int) {
+	if e.fixed {
+		return
+	}
+	if e.probe != notProbing {
+		e.probe = notProbing
+		e.base.open(0)
+	}
+	step := firstLimit
+	if e.saturated {
+		step = 1
+	}
+	e.limit = min(max(e.limit, inFlight)+step, e.most)
+}
+
+// capacity is how many requests the server can work on at once, as far as is known.
+func (e *estimator) capacity() float64 {
+	switch {
+	case e.fixed:
+		return float64(e.most)
+	case e.saturated:
+		return e.working
+	}
+	return min(e.curve.capacity(&e.base), float64(e.most))
+}

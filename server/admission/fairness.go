@@ -1,0 +1,62 @@
+package admission
+
+import (
+	"hash/maphash"
+	"math"
+	"math/rand/v2"
+)
+
+const (
+	sketchWidth = 4096
+	// fairLoad is the part of capacity given out in equal shares. Under 1, so that requests within a share find a
+	// short queue; the rest goes to whoever asks.
+	fairLoad = 0.8
+)
+
+// keySeed makes collisions between client keys impossible to arrange.
+var keySeed = maphash.MakeSeed()
+
+// fairness tells requests within their client's max-min share of the server from those beyond it, in the manner of
+// core-stateless fair queueing. Clients' rates are kept in a count-min sketch: 64 KiB for any number of clients.
+type fairness struct {
+	sketch *[2][sketchWidth]float64
+	// weight is what a request adds to the sketch. It grows with time, which ages all counts without touching them.
+	weight float64
+	share  float64 // of capacity, for one client
+	whole  float64 // requests that the server finishes in one horizon
+}
+
+// within counts a request and reports whether it falls inside its client's share.
+func (f *fairness) within(client string) bool {
+	if f.sketch == nil {
+		f.sketch, f.weight, f.share = new([2][sketchWidth]float64), 1, 1
+	}
+	hash := maphash.String(keySeed, client)
+	a, b := &f.sketch[0][hash%sketchWidth], &f.sketch[1][(hash>>32)%sketchWidth]
+	count := min(*a, *b) + f.weight
+	*a, *b = max(*a, count), max(*b, count)
+	if allowed := f.share * f.whole * f.weight; count > allowed && rand.Float64()*count > allowed {
+		return false
+	}
+	f.share *= 1 - 1/f.whole
+	return true
+}
+
+// review ages the counts. The share grows here and shrinks with each request inside it, and so settles where those
+// requests are fairLoad of the rate.
+func (f *fairness) review(elapsed, horizon seconds, rate float64) {
+	f.whole = max(8, rate*horizon)
+	if f.sketch == nil {
+		return
+	}
+	horizons := min(elapsed/horizon, 50)
+	f.share = min(1, max(f.share, 1e-3/f.whole)*math.Exp(fairLoad*horizons))
+	if f.weight *= math.Exp(horizons); f.weight > 1e100 {
+		for row := range f.sketch {
+			for i := range f.sketch[row] {
+				f.sketch[row][i] /= f.weight
+			}
+		}
+		f.weight = 1
+	}
+}

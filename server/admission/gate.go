@@ -1,0 +1,294 @@
+package admission
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// yieldAbove is the latency from which a yield to the scheduler is too cheap to notice.
+const yieldAbove = 200e-6
+
+// slot is what a gate remembers of an admitted request. The request carries it.
+type slot struct {
+	start       seconds
+	concurrency int
+	cohort      uint32
+	term        uint32
+}
+
+// verdict is a refusal on its way out of a gate. The zero verdict admits.
+type verdict struct {
+	reason Reason
+	wait   seconds
+}
+
+// gate hands out slots and queues those who find none: the part that a Limiter and a Bulkhead share. It runs no
+// goroutine. Its slow work is done by whichever call finds it due, and by a timer only while requests wait.
+type gate struct {
+	epoch    time.Time
+	overload Reason
+	maxQueue int
+	log      refusalLog
+
+	mu       sync.Mutex
+	limit    int // the estimator's, less what pressure takes
+	inFlight int
+	closed   bool
+	drained  chan struct{} // closed once the gate is closed and empty
+
+	arrived, admitted, completed, abandoned uint64
+	refused                                 Refusals
+
+	reviewedAt, releasedAt seconds
+	timer                  *time.Timer
+	timerSet               bool
+	median, quickest       quantile
+	turnedAway             float64 // refusals in the last few seconds: callers who will be back
+
+	queue     queue
+	backlog   backlog
+	level     level
+	leases    leases
+	squeeze   squeeze
+	fairness  fairness
+	estimator estimator
+	ages      ages
+}
+
+func (g *gate) init(reasons ...Reason) *gate {
+	g.epoch, g.drained, g.refused = time.Now(), make(chan struct{}), Refusals{}
+	g.overload = reasons[0]
+	for _, reason := range reasons {
+		g.refused[reason] = 0
+	}
+	g.review(0)
+	return g
+}
+
+func (g *gate) now() seconds { return float64(time.Since(g.epoch)) * 1e-9 }
+
+// lock takes the lock and brings the gate up to date.
+func (g *gate) lock() (now seconds) {
+	now = g.now()
+	g.mu.Lock()
+	if now-g.reviewedAt >= tickInterval {
+		g.review(now)
+	}
+	return now
+}
+
+// acquire fills in the permit, or returns why not: a verdict, or the error of a caller who has left. It also returns
+// the level.
+func (g *gate) acquire(ctx context.Context, caller Caller, permit *Permit) (float64, verdict, error) {
+	err := ctx.Err()
+	deadline, timed := ctx.Deadline()
+	now := g.lock()
+	g.arrived++
+	level := g.level.value
+	if err != nil {
+		g.abandoned++
+		g.mu.Unlock()
+		return level, verdict{}, err
+	}
+	budget := math.Inf(1)
+	if timed {
+		budget = deadline.Sub(g.epoch).Seconds() - now
+	}
+	if caller.Budget != 0 {
+		budget = min(budget, caller.Budget.Seconds())
+	}
+	class := classOf(caller.Priority, caller.Client == "" || g.fairness.within(caller.Client))
+	g.backlog.arrivals[class]++
+	g.level.asked++
+
+	if g.inFlight < g.limit && g.queue.length == 0 && budget > seconds(g.quickest) {
+		g.ages.now[0]++
+		g.admitted++
+		permit.gate, permit.slot = g, g.take(now)
+		slow := g.estimator.latency > yieldAbove
+		g.mu.Unlock()
+		if slow {
+			// Handlers that never block run one to a CPU, and the rest queue in the scheduler, where no limiter
+			// can see them. Stepping aside lets those reach the gate, to be counted, ordered or refused.
+			runtime.Gosched()
+		}
+		return level, verdict{}, nil
+	}
+	if refusal := g.screen(now, class, budget); refusal.reason != "" {
+		level = g.level.value
+		g.mu.Unlock()
+		g.log.note(g, now)
+		return level, refusal, nil
+	}
+	w := &waiter{class: class, since: now, deadline: now + budget - seconds(g.quickest), left: ctx.Done(), done: make(chan struct{})}
+	if g.queue.length == 0 {
+		g.releasedAt = max(g.releasedAt, now-g.stallTime()/2)
+	}
+	g.queue.push(w)
+	g.setTimer()
+	g.mu.Unlock()
+	return g.wait(ctx, w, permit)
+}
+
+// screen refuses a request that found no slot, unless it is worth queueing.
+func (g *gate) screen(now seconds, c class, budget seconds) verdict {
+	ahead := g.queue.ahead(c)
+	switch {
+	case g.closed:
+		return g.refuse(now, ReasonShutdown)
+	case g.limit == 0:
+		return g.refuse(now, ReasonMemory)
+	case budget <= seconds(g.quickest):
+		// With no samples to correct it, an old figure could refuse short budgets for ever.
+		g.quickest *= 0.99
+		return g.refuse(now, ReasonBudget)
+	case ahead >= g.backlog.places[c]:
+		return g.refuse(now, g.overload)
+	case g.estimator.latency > 0 && !g.backlog.newestFirst(c, ahead) && !g.backlog.impatient &&
+		budget < seconds(g.quickest)+float64(ahead)/g.pace().rate():
+		return g.refuse(now, ReasonBudget)
+	case g.queue.length < g.maxQueue:
+		return verdict{}
+	}
+	g.backlog.shedding = true
+	if lowest := g.queue.lowest(); lowest < c {
+		g.dismiss(now, g.queue.lines[lowest].oldest, g.overload)
+		return verdict{}
+	}
+	return g.refuse(now, g.overload)
+}
+
+// wait blocks until w is admitted, refused, out of time or cancelled.
+func (g *gate) wait(ctx context.Context, w *waiter, permit *Permit) (float64, verdict, error) {
+	var late <-chan time.Time
+	if budget := w.deadline - w.since; budget < mostPatience {
+		timer := time.NewTimer(duration(budget))
+		defer timer.Stop()
+		late = timer.C
+	}
+	select {
+	case <-w.done:
+	case <-w.left:
+	case <-late:
+	}
+	err := ctx.Err()
+	now := g.lock()
+	if w.queued && err != nil {
+		g.abandon(now, w)
+	} else if w.queued {
+		g.dismiss(now, w, ReasonBudget)
+	}
+	level := g.level.value
+	g.mu.Unlock()
+	switch {
+	case w.refusal.reason != "":
+		g.log.note(g, now)
+		return level, w.refusal, nil
+	case w.slot.concurrency == 0:
+		return level, verdict{}, ctx.Err()
+	}
+	permit.gate, permit.slot = g, w.slot
+	return level, verdict{}, nil
+}
+
+// take occupies a slot for a request that began at start.
+func (g *gate) take(start seconds) slot {
+	g.inFlight++
+	return slot{start: start, concurrency: g.inFlight, cohort: g.estimator.admit(start, g.inFlight), term: g.leases.take()}
+}
+
+// give frees a slot and passes it on. A negative latency is no sample.
+func (g *gate) give(now seconds, s slot, latency seconds) {
+	if latency >= 0 {
+		g.median.add(latency, 0.5)
+		g.quickest.add(latency, 0.05)
+	}
+	if !g.leases.give(s.term) {
+		return
+	}
+	g.releasedAt = now
+	g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.backlog.shedding)
+	g.inFlight--
+	g.setLimit()
+	if g.backlog.shedding {
+		g.backlog.releases++
+		if g.queue.length == 0 && float64(g.inFlight+1) < 0.9*g.estimator.capacity() {
+			g.backlog.starved++
+		}
+	}
+	if g.queue.length > 0 {
+		g.serve(now)
+	}
+}
+
+func (g *gate) setLimit() {
+	if g.limit = min(g.estimator.limit, g.squeeze.limit); g.closed {
+		g.limit = 0
+	}
+}
+
+// serve fills the free slots from the queue, dropping those who have left or would be too late.
+func (g *gate) serve(now seconds) {
+	for g.queue.length > 0 && g.inFlight < g.limit {
+		c := g.queue.highest()
+		line := &g.queue.lines[c]
+		w := line.oldest
+		if g.backlog.newestFirst(c, line.length) {
+			w = line.newest
+		}
+		select {
+		case <-w.left:
+			g.abandon(now, w)
+			continue
+		default:
+		}
+		switch {
+		case now > w.deadline:
+			g.dismiss(now, w, ReasonBudget)
+		case now-w.since > g.backlog.waits[c]:
+			g.dismiss(now, w, g.overload)
+		default:
+			g.queue.remove(w)
+			g.ages.add(now - w.since)
+			g.admitted++
+			w.slot = g.take(now)
+			close(w.done)
+		}
+	}
+}
+
+// abandon drops a waiter whose caller has left.
+func (g *gate) abandon(now seconds, w *waiter) {
+	if oldest := g.queue.lines[w.class].oldest; now-w.since < 0.8*(now-oldest.since) {
+		g.backlog.superseded++
+	} else {
+		g.backlog.timed++
+		g.outlasted(now, w)
+	}
+	g.queue.remove(w)
+	g.abandoned++
+	g.level.asked--
+	close(w.done)
+}
+
+// dismiss refuses a waiter.
+func (g *gate) dismiss(now seconds, w *waiter, reason Reason) {
+	if reason == g.overload {
+		g.backlog.shedding = true
+	} else if reason == ReasonBudget && w == g.queue.lines[w.class].oldest {
+		g.outlasted(now, w)
+	}
+	g.queue.remove(w)
+	w.refusal = g.refuse(now, reason)
+	close(w.done)
+}
+
+// outlasted begins shedding if a deep queue has outlasted its callers' own patience.
+func (g *gate) outlasted(now seconds, w *waiter) {
+	if g.backlog.newestFirst(w.class, g.queue.ahead(w.class)) && now-w.since > shortestHorizon && g.backlog.timed > g.backlog.superseded {
+		g.backlog.shedding, g.backlog.shedAt = true, now
+	}
+}

@@ -1,0 +1,73 @@
+package admission
+
+import (
+	"fmt"
+	"hash/maphash"
+	"math"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+)
+
+// quotaClients is how many clients' quotas are remembered, in about 20 MB. Past it, the client seen longest ago
+// starts afresh.
+const quotaClients = 100_000
+
+// quotas is a token bucket for each client.
+type quotas struct {
+	limit  int
+	rate   rate.Limit
+	policy string
+
+	mu      sync.Mutex
+	buckets *simplelru.LRU[uint64, *rate.Limiter] // by hash, so that a long key costs no more than a short one
+}
+
+// allowance is a client's quota after one request.
+type allowance struct {
+	granted   bool
+	remaining int
+	// reset is the time until the quota is whole again or, with none remaining, until one more request may go.
+	reset seconds
+}
+
+func newQuotas(quota Quota) (*quotas, error) {
+	perSecond := float64(quota.Limit) / quota.Window.Seconds()
+	// The field counts in whole seconds, so a window with a fraction is restated at the same rate.
+	window := math.Ceil(quota.Window.Seconds())
+	buckets, err := simplelru.NewLRU[uint64, *rate.Limiter](quotaClients, nil)
+	return &quotas{
+		limit:   quota.Limit,
+		rate:    rate.Limit(perSecond),
+		policy:  fmt.Sprintf(`"client";q=%.0f;w=%.0f`, math.Floor(perSecond*window+1e-6), window),
+		buckets: buckets,
+	}, err
+}
+
+func (q *quotas) spend(client string) allowance {
+	key := maphash.String(keySeed, client)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	bucket, known := q.buckets.Get(key)
+	if !known {
+		bucket = rate.NewLimiter(q.rate, q.limit)
+		q.buckets.Add(key, bucket)
+	}
+	now := time.Now()
+	granted := bucket.AllowN(now, 1)
+	tokens := bucket.TokensAt(now)
+	if tokens < 1 {
+		return allowance{granted, 0, (1 - tokens) / float64(q.rate)}
+	}
+	return allowance{granted, int(tokens), (float64(q.limit) - tokens) / float64(q.rate)}
+}
+
+// announce sets the fields of the IETF draft "RateLimit header fields for HTTP".
+func (q *quotas) announce(header http.Header, a allowance) {
+	header["Ratelimit-Policy"] = []string{q.policy}
+	header["Ratelimit"] = []string{`"client";r=` + strconv.Itoa(a.remaining) + ";t=" + strconv.Itoa(int(math.Ceil(a.reset)))}
+}

@@ -1,0 +1,151 @@
+package admission
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	// tickInterval is how often a busy gate does its slow work.
+	tickInterval = 0.01
+	// assumedLatency stands in until a request has ended.
+	assumedLatency = 0.1
+	// shortestStall is the least time without a release that counts as a stall.
+	shortestStall = 0.25
+	// returnHorizon is how long a refused caller is expected to keep trying.
+	returnHorizon = 2.0
+	// Waits that clients are told lie between these.
+	shortestRetry, longestRetry = 0.05, 30.0
+)
+
+// review does what is too slow to do for each request.
+func (g *gate) review(now seconds) {
+	elapsed := max(now-g.reviewedAt, 1e-9)
+	g.reviewedAt = now
+	e := &g.estimator
+	if !e.fixed {
+		if lapsed := g.leases.renew(now, max(20*seconds(g.median), 4*g.stallTime())); lapsed > 0 {
+			g.inFlight -= lapsed
+			e.closeCohort(now)
+		}
+		if g.queue.length > 0 && now-g.releasedAt > g.stallTime() {
+			g.releasedAt = now
+			e.stalled(g.inFlight)
+		}
+	}
+	e.curve.fade(math.Exp2(-elapsed/provenHalfLife), 4*e.memory())
+	g.squeeze.review(elapsed, e.limit, g.queue.length > 0 || g.backlog.shedding)
+	g.setLimit()
+
+	pace := g.pace()
+	g.backlog.review(now, elapsed, pace)
+	g.fairness.review(elapsed, g.backlog.horizon, pace.rate())
+	g.ages.review(now)
+	g.turnedAway *= math.Exp(-elapsed / returnHorizon)
+	g.expire(now)
+	g.serve(now)
+
+	if e.base.mean == 0 {
+		g.level.asked = min(g.level.asked, 1)
+	}
+	stuck := g.queue.length > 0 && now-g.queue.lines[g.queue.lowest()].oldest.since > g.backlog.patience/4
+	g.level.review(elapsed, min(e.capacity(), float64(max(1, g.squeeze.limit))), max(e.base.mean, shortestLatency), stuck)
+	g.level.value = max(g.level.value, 1-g.squeeze.state.Room)
+}
+
+// expire refuses the waiters who have waited as long as their class may.
+func (g *gate) expire(now seconds) {
+	for c := range g.queue.lines {
+		for line := &g.queue.lines[c]; line.length > 0; {
+			if g.closed {
+				g.dismiss(now, line.oldest, ReasonShutdown)
+			} else if g.limit == 0 || now-line.oldest.since > g.backlog.waits[c] {
+				g.dismiss(now, line.oldest, g.overload)
+			} else {
+				break
+			}
+		}
+	}
+}
+
+// setTimer keeps reviews coming while requests wait, even if none arrives or ends.
+func (g *gate) setTimer() {
+	if g.timerSet || g.queue.length == 0 {
+		return
+	}
+	g.timerSet = true
+	interval := duration(tickInterval) + time.Microsecond
+	if g.timer != nil {
+		g.timer.Reset(interval)
+		return
+	}
+	g.timer = time.AfterFunc(interval, func() {
+		g.lock()
+		defer g.mu.Unlock()
+		g.timerSet = false
+		g.setTimer()
+	})
+}
+
+func (g *gate) pace() pace {
+	e := &g.estimator
+	return pace{
+		limit:      g.limit,
+		latency:    cmp.Or(e.latency, assumedLatency),
+		baseline:   cmp.Or(e.base.mean, assumedLatency),
+		burstiness: 1 + e.base.variation,
+	}
+}
+
+// stallTime is how long all slots can stay taken before that is more than bad luck.
+func (g *gate) stallTime() seconds {
+	base := &g.estimator.base
+	return max(shortestStall, 3*base.mean*(1+base.variation))
+}
+
+// drain is the time to finish what is in flight and queued.
+func (g *gate) drain() seconds {
+	if g.inFlight+g.queue.length == 0 {
+		return 0
+	}
+	pace := g.pace()
+	return pace.latency + float64(g.queue.length)/pace.rate()
+}
+
+// refuse counts a refusal and picks its wait: the time to drain, and a random place among those already turned away.
+func (g *gate) refuse(now seconds, reason Reason) verdict {
+	if reason == g.overload {
+		g.backlog.shedAt, g.level.value = now, 1
+		if g.squeeze.state.ShortOfMemory {
+			reason = ReasonMemory
+		}
+	}
+	g.refused[reason]++
+	g.turnedAway++
+	least := min(max(shortestRetry, g.drain()), longestRetry/2)
+	if reason == ReasonMemory || reason == ReasonShutdown {
+		// Neither passes sooner than a collection or a restart.
+		least = max(least, 1)
+	}
+	crowd := min(max(least, g.turnedAway/g.pace().rate()), longestRetry-least)
+	return verdict{reason, least + rand.Float64()*crowd}
+}
+
+func (g *gate) stats() Stats {
+	g.lock()
+	defer g.mu.Unlock()
+	return Stats{
+		Arrived: g.arrived, Admitted: g.admitted, Completed: g.completed, Abandoned: g.abandoned,
+		Refused: maps.Clone(g.refused),
+		Limit:   g.limit, InFlight: g.inFlight, Queued: g.queue.length,
+		QueueAge: g.ages.percentiles(),
+		Drain:    duration(g.drain()),
+		Latency:  duration(g.estimator.latency),
+		Level:    g.level.value,
+		Memory:   g.squeeze.state.Memory,
+		CPU:      g.squeeze.state.CPU,
+	}
+}
