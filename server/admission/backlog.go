@@ -11,11 +11,14 @@ const (
 	chanceBacklog = 12
 	// shortestHorizon is the least time over which arrival rates are averaged.
 	shortestHorizon = 0.2
+	// growthPeriod is the least time between looks at a deep queue. Growth at three looks in a row is no burst.
+	growthPeriod = 0.1
 )
 
 // pace is how the server is working through its requests.
 type pace struct {
 	limit      int
+	atCapacity bool // the limit is known to be all that the server can take
 	latency    seconds
 	baseline   seconds
 	burstiness float64 // 1 + the squared variation of latency; queues grow in proportion to it
@@ -42,6 +45,9 @@ type backlog struct {
 	starved  float64 // releases since the last review that found no one waiting, and all releases
 	releases float64
 
+	growths, lastLength int
+	lastLook seconds
+
 	patience  seconds
 	deep      int
 	impatient bool
@@ -51,7 +57,7 @@ type backlog struct {
 }
 
 // review recomputes the policy, elapsed seconds after the last time.
-func (b *backlog) review(now, elapsed seconds, p pace) {
+func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
 	rate := p.rate()
 	b.horizon = min(max(shortestHorizon, 30*p.burstiness/rate), mostPatience)
 	b.elapsed += elapsed
@@ -60,7 +66,8 @@ func (b *backlog) review(now, elapsed seconds, p pace) {
 		b.patience = min(max(leastPatience, 10*p.baseline, 2*float64(b.deep)/rate), mostPatience)
 	}
 	b.shedding = b.shedding && now-b.shedAt < 3*b.horizon
-	b.sizeSpare(now-b.shedAt <= elapsed)
+	b.watchGrowth(now, waiting, p)
+	b.sizeSpare()
 
 	var arrivals float64
 	for c := classes - 1; c >= 0; c-- {
@@ -83,8 +90,23 @@ func (b *backlog) review(now, elapsed seconds, p pace) {
 	}
 }
 
+// watchGrowth begins shedding when a deep queue has gone on growing in front of a server that can take no more.
+func (b *backlog) watchGrowth(now seconds, waiting int, p pace) {
+	if waiting <= b.deep || !p.atCapacity || b.impatient {
+		b.growths, b.lastLength, b.lastLook = 0, b.deep, now
+	} else if now-b.lastLook >= max(growthPeriod, 2*p.baseline) {
+		if b.growths++; waiting <= b.lastLength || b.excess[0] < 1 {
+			b.growths = 0
+		}
+		if b.growths > 2 {
+			b.shedding, b.shedAt = true, now
+		}
+		b.lastLength, b.lastLook = waiting, now
+	}
+}
+
 // sizeSpare lengthens the queue while slots stand idle though requests are being refused, and shortens it otherwise.
-func (b *backlog) sizeSpare(refusing bool) {
+func (b *backlog) sizeSpare() {
 	if !b.shedding {
 		b.spare, b.starved, b.releases = 0, 0, 0
 	} else if b.releases >= float64(4*b.deep) {
@@ -95,7 +117,6 @@ func (b *backlog) sizeSpare(refusing bool) {
 		}
 		b.starved, b.releases = 0, 0
 	}
-	_ = refusing
 }
 
 // newestFirst reports whether class c, with the given number waiting, is served from its newest. A deep queue that

@@ -9,12 +9,14 @@ const (
 	// A cohort has this many members for each unit of squared variation, which puts the standard error of its
 	// mean near 9%.
 	cohortPerVariation = 128
-	leastCohort        = 12
+	leastCohort        = 6
 	largestCohort      = 2000
 	// cohortMemory is how many cohorts that agree are averaged.
 	cohortMemory = 4
 	// A difference of this many standard errors is a change, not noise.
 	significant = 3
+	// assumedVariation stands in until it is measured: that of a typical database query.
+	assumedVariation = 0.3
 )
 
 // moments accumulates latencies.
@@ -38,6 +40,7 @@ type baseline struct {
 	mean      seconds // 0 until a request has ended
 	variation float64 // variance over squared mean
 	known     moments
+	spread, observed float64 // variation within windows, and how many samples that rests on
 
 	cohort   uint32 // names the present cohort; 0 marks a request outside any
 	seats    int    // members still to admit
@@ -46,12 +49,15 @@ type baseline struct {
 	ended    moments
 }
 
-// open abandons the present cohort and begins one that takes at least the given number of members.
-func (b *baseline) open(least int) {
+// open abandons the present cohort and begins one of about the given size.
+func (b *baseline) open(size float64) {
 	b.cohort = max(1, b.cohort+1)
-	b.seats = min(max(least, leastCohort, int(cohortPerVariation*b.variation)), largestCohort)
+	b.seats = int(min(max(size, leastCohort), largestCohort))
 	b.running, b.startSum, b.ended = 0, 0, moments{}
 }
+
+// enough is the size of cohort that measures the mean well.
+func (b *baseline) enough() float64 { return max(2*leastCohort, cohortPerVariation*b.variation) }
 
 // join enrols a request if there is a seat, and returns its cohort.
 func (b *baseline) join(start seconds) uint32 {
@@ -80,29 +86,56 @@ func (b *baseline) complete() bool { return b.seats == 0 && b.running == 0 }
 func (b *baseline) guess(now seconds) {
 	running := float64(b.running)
 	b.mean = max(shortestLatency, (b.ended.sum+running*now-b.startSum)/(b.ended.count+running))
-	b.variation = b.ended.variance() / (b.mean * b.mean)
 }
 
-// merge counts the cohort, and reports whether it replaced what was known rather than refined it.
-func (b *baseline) merge() (changed bool) {
+// merge counts the cohort, and reports whether it replaced what was known rather than refined it. doubt is the
+// factor by which the mean is suspected to have risen, or 1; trust is the most weight that the old figure keeps.
+func (b *baseline) merge(doubt, trust float64) (changed bool) {
 	fresh, known := b.ended, b.known
 	if fresh.count == 0 {
 		return false
 	}
 	if known.count > 0 {
-		gap := math.Abs(fresh.mean() - known.mean())
-		noise := math.Sqrt(max(fresh.variance(), known.variance())/fresh.count + known.variance()/known.count)
-		changed = gap > significant*noise+0.05*known.mean()
-		if !changed {
-			keep := min(1, (cohortMemory-1)*fresh.count/known.count)
-			fresh = moments{fresh.count + keep*known.count, fresh.sum + keep*known.sum, fresh.squares + keep*known.squares}
+		gap := math.Log(max(shortestLatency, fresh.mean()) / b.mean)
+		surprise := math.Abs(gap) / (b.noise(fresh.count) + b.error()/2 + 0.02)
+		// What was known counts for less the more the cohort contradicts it, and for nothing if it bears out the doubt.
+		trust /= 1 + math.Pow(surprise/2, 6)
+		if doubt > 1 && surprise > 1.5 && gap > math.Log(doubt)/2 {
+			trust = 0
 		}
+		changed = trust < 0.1
+		keep := trust * min(1, cohortMemory*max(fresh.count, b.enough())/(known.count+fresh.count))
+		fresh = moments{fresh.count + keep*known.count, fresh.sum + keep*known.sum, fresh.squares + keep*known.squares}
 	}
 	b.known = fresh
 	b.mean = max(shortestLatency, fresh.mean())
-	b.variation = fresh.variance() / (b.mean * b.mean)
+	b.reckon()
 	return changed
 }
+
+// observe notes the variation within a window of any requests. A small cohort can miss the rare, dear ones
+// altogether; this notices them.
+func (b *baseline) observe(window moments) {
+	if mean := window.mean(); mean > shortestLatency {
+		b.observed = min(b.observed+window.count, max(200, 4*window.count))
+		within := window.variance() / (mean * mean) * window.count / (window.count - 1)
+		b.spread += (within - b.spread) * window.count / b.observed
+		b.reckon()
+	}
+}
+
+func (b *baseline) reckon() {
+	// A few samples say little about variation, so the assumed figure counts as a few more.
+	const weight = 12
+	known := assumedVariation * weight
+	if b.known.count > 0 {
+		known += b.known.count * b.known.variance() / (b.mean * b.mean)
+	}
+	b.variation = max(b.spread, known/(b.known.count+weight))
+}
+
+// error is the standard error of the mean, as a share of it.
+func (b *baseline) error() float64 { return b.noise(max(firstLimit, b.known.count)) }
 
 // noise is the standard error of a mean of count latencies, as a share of the baseline.
 func (b *baseline) noise(count float64) float64 { return math.Sqrt(b.variation / count) }

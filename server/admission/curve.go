@@ -39,7 +39,7 @@ func (c *curve) capacity(base *baseline) float64 {
 			seen = max(seen, band.working(base.mean))
 		}
 		above.add(band)
-		noise := significant*base.noise(above.count) + base.noise(max(1, base.known.count))
+		noise := significant*base.noise(above.count) + base.error()
 		if knee == 0 && above.count >= 8 && above.ratio(base.mean) > 1.15+noise {
 			knee = above.working(base.mean)
 		}

@@ -16,12 +16,8 @@ const (
 	growth = 3.0
 	// Latency this many times the baseline, with callers waiting, means that the server is saturated.
 	saturatedRatio = 1.4
-	// probeDepth is the share of capacity at which the baseline is measured: far enough under it that no queue forms.
-	probeDepth = 0.8
-	// probeSpacing is the time between probes as a multiple of the time one takes, so they cost about 1% of goodput.
-	probeSpacing = 20
-	// When capacity seems to have moved by this factor, it may be the service time that moved instead.
-	suspiciousMove = 1.3
+	// From this multiple it does so even if few wait.
+	plainRatio = 4
 	// provenHalfLife is how long a quiet server keeps half the room that it was seen to have.
 	provenHalfLife = 60.0
 )
@@ -43,15 +39,16 @@ func (l load) ratio(baseline seconds) float64 { return l.latency / l.count / bas
 // working is how many of the requests in flight were being served rather than queued. By Little's law it is
 // throughput times the baseline; on a saturated server it is the capacity.
 func (l load) working(baseline seconds) float64 {
-	return l.concurrency / l.count / max(1, l.ratio(baseline))
+	return max(1, l.concurrency/l.count/max(1, l.ratio(baseline)))
 }
 
-type probePhase uint8
+// strain is how the queue in front of the server is doing.
+type strain uint8
 
 const (
-	notProbing probePhase = iota
-	probeFilling
-	probeEnding
+	coping     strain = iota
+	backlogged        // more wait than chance explains
+	shedding
 )
 
 // estimator finds the concurrency limit from latency samples. It has no clock or lock, and enforces nothing.
@@ -62,7 +59,9 @@ type estimator struct {
 
 	base   baseline
 	curve  curve
+	slope slope
 	window load    // since the last decision
+	latencies moments // of the window
 	full   float64 // how many of the window's requests ended with every slot taken
 	recent load    // the windows since the last sudden change, older ones fading
 
@@ -76,10 +75,7 @@ type estimator struct {
 	decidedAt seconds
 
 	unqueued int // requests admitted at up to this concurrency count towards the baseline
-	probe    probePhase
-	probedAt seconds
-	probeDue seconds
-	verified float64 // working concurrency when the baseline was last measured
+	probe probe
 }
 
 func newEstimator(most int, fixed bool) estimator {
@@ -88,8 +84,8 @@ func newEstimator(most int, fixed bool) estimator {
 		e.limit = most
 	}
 	e.unqueued = e.limit
-	e.base.open(0)
-	e.base.seats = min(e.limit, firstLimit)
+	e.base.variation = assumedVariation
+	e.base.open(firstLimit)
 	return e
 }
 
@@ -102,8 +98,8 @@ func (e *estimator) admit(start seconds, n int) uint32 {
 }
 
 // end notes a request that has given up its slot; a negative latency is no sample. full says whether every slot
-// was taken, and shedding whether requests are being refused.
-func (e *estimator) end(now seconds, s slot, latency seconds, full, shedding bool) {
+// was taken, and queue how those waiting are doing.
+func (e *estimator) end(now seconds, s slot, latency seconds, full bool, queue strain) {
 	if s.cohort == e.base.cohort {
 		e.base.leave(s.start, latency)
 		e.followCohort(now)
@@ -119,13 +115,17 @@ func (e *estimator) end(now seconds, s slot, latency seconds, full, shedding boo
 	}
 	sample := load{1, float64(s.concurrency), latency}
 	e.window.add(sample)
+	e.latencies.add(latency)
+	if e.slope.centre > 0 && full {
+		e.slope.add(sample, max(8, e.working, 150*e.base.variation))
+	}
 	e.curve.add(s.concurrency, sample)
 	if full {
 		e.full++
 	}
 	if e.window.count >= e.windowSize() && (full || now-e.decidedAt >= 100*shortestLatency) {
-		e.decide(now, shedding)
-		e.window, e.full, e.decidedAt = load{}, 0, now
+		e.decide(now, queue)
+		e.window, e.latencies, e.full, e.decidedAt = load{}, moments{}, 0, now
 	}
 }
 
@@ -137,36 +137,43 @@ func (e *estimator) windowSize() float64 {
 	return max(4, e.working/2, 24*e.base.variation)
 }
 
-func (e *estimator) decide(now seconds, shedding bool) {
+func (e *estimator) decide(now seconds, queue strain) {
 	if e.base.known.count == 0 && e.base.ended.count > 0 {
 		e.base.guess(now)
 	}
+	e.base.observe(e.latencies)
 	e.remember()
-	if e.fixed || e.probe != notProbing {
+	if e.fixed || e.probe.phase != notProbing {
 		return
 	}
 	pressed := e.full > e.window.count/2
 	ratio := e.recent.ratio(e.base.mean)
-	e.working = e.recent.working(e.base.mean)
+	if working := e.measureWorking(); pressed || !e.saturated || working > e.working {
+		e.working = working
+	}
 	e.proven = max(e.working, e.proven*math.Exp2((e.decidedAt-now)/provenHalfLife))
 	if e.saturated {
-		e.calm = streak(e.calm, e.window.count, !pressed && !shedding)
+		e.calm = streak(e.calm, e.window.count, !pressed && queue == coping)
 		e.roomy = streak(e.roomy, e.window.count, pressed && ratio < 1+e.slack()/4)
 		e.saturated = e.calm < 2*e.memory()
-	} else if pressed && ratio > saturatedRatio+e.base.noise(e.recent.count)+e.base.noise(max(1, e.base.known.count)) {
-		e.saturated, e.calm, e.roomy, e.verified = true, 0, 0, 0
+	} else if pressed && (queue > coping || ratio > plainRatio) &&
+		ratio > saturatedRatio+e.base.noise(e.recent.count)+e.base.error() {
+		e.saturated, e.calm, e.roomy, e.probe.verified = true, 0, 0, math.Inf(1)
 	}
 	if e.saturated {
 		e.proven = e.working
 	}
 	e.unqueued = max(1, int(math.Round(probeDepth*e.working)))
-	if e.wantsProbe(now, ratio) {
-		e.probe, e.probedAt = probeFilling, now
-		e.base.open(e.unqueued / 4)
-		e.limit = min(e.unqueued, e.most)
+	if e.startProbe(now, ratio, pressed, queue) {
 		return
 	}
 	e.setLimit(pressed)
+}
+
+// measureWorking is the recent working concurrency. Where a few requests take most of the time, it is known only
+// roughly, and a short queue adds little to the slowest: there it is better to guess high.
+func (e *estimator) measureWorking() float64 {
+	return max(e.recent.working(e.base.mean), min(e.base.variation/2, firstLimit/2))
 }
 
 func streak(length, more float64, holds bool) float64 {
@@ -188,6 +195,7 @@ func (e *estimator) remember() {
 		switch {
 		case slower && working*tolerance < was && e.full > 0:
 			e.recent, e.curve = load{}, curve{}
+			e.slope.pause()
 		case working > was*1.25 && !e.saturated && e.full > 0, working > was*tolerance:
 			e.recent = load{}
 		default:
@@ -200,13 +208,18 @@ func (e *estimator) remember() {
 
 // slack is how far above capacity a saturated server's limit stands. Some is needed to notice capacity growing,
 // and more where the measurements are noisier.
-func (e *estimator) slack() float64 { return min(0.6, 0.12+0.2*math.Sqrt(e.base.variation)) }
+func (e *estimator) slack() float64 { 
+	return min(1, 0.15+0.1*e.base.variation+e.base.error()+0.25/e.working)
+ }
 
 func (e *estimator) setLimit(pressed bool) {
 	var target float64
+	if !e.saturated {
+		e.slope.pause()
+	}
 	switch {
 	case e.saturated:
-		target = e.working * (1 + e.slack()*min(4, 1+e.roomy/e.memory()))
+		target = e.slope.next(e.working, e.working*e.slack()*max(e.slope.factor(), min(4, 2*e.roomy/e.memory())))
 	case pressed:
 		target = max(firstLimit, growth*e.working)
 	default:
@@ -217,61 +230,15 @@ func (e *estimator) setLimit(pressed bool) {
 	e.limit, e.carry = min(int(whole), e.most), fraction
 }
 
-// wantsProbe reports whether the baseline should be measured by lowering the limit. A server with room supplies
-// unqueued requests by itself; a saturated one never does.
-func (e *estimator) wantsProbe(now seconds, ratio float64) bool {
-	if !e.saturated {
-		return now > e.probeDue && ratio > saturatedRatio
-	}
-	return now > e.probeDue || e.working*suspiciousMove < e.verified ||
-		e.working > e.verified*suspiciousMove && ratio > 1+e.slack()/2
-}
-
-// followCohort moves a probe on, and counts the cohort once it has ended.
-func (e *estimator) followCohort(now seconds) {
-	if e.probe == probeFilling && e.base.seats == 0 && float64(e.base.running) <= e.base.ended.count/2 {
-		e.probe = probeEnding
-		e.probeDue = now + probeSpacing*(now-e.probedAt)
-		e.setLimit(false)
-	}
-	if e.base.complete() {
-		e.closeCohort(now)
-	}
-}
-
-// closeCohort counts the members that have ended, and begins the next cohort.
-func (e *estimator) closeCohort(now seconds) {
-	was := e.base.mean
-	if e.base.merge() {
-		e.curve = curve{}
-	}
-	e.base.open(0)
-	if e.probe == notProbing {
-		if !e.saturated {
-			e.probeDue = now + 2*probeSpacing*e.base.mean
-		}
-		return
-	}
-	e.probe, e.verified = notProbing, e.working
-	if e.base.mean > suspiciousMove*was {
-		// It was service time that rose, so the cut was a mistake.
-		e.saturated = false
-	}
-	if e.recent.count > 0 {
-		e.working = e.recent.working(e.base.mean)
-	}
-	e.setLimit(true)
-}
-
 // stalled is told that callers wait and nothing has ended for far longer than a request takes. The slots may be
 // held by long polls, or by work slower than any seen yet, so a few more are let in to find out.
-func (e *estimator) stalled(inFlight int) {
+func (e *estimator) stalled(now seconds, inFlight int) {
 	if e.fixed {
 		return
 	}
-	if e.probe != notProbing {
-		e.probe = notProbing
-		e.base.open(0)
+	if e.probe.phase == probeFilling {
+		e.probe.phase, e.base.seats = probeEnding, 0
+		e.followCohort(now)
 	}
 	step := firstLimit
 	if e.saturated {

@@ -210,7 +210,7 @@ func (g *gate) give(now seconds, s slot, latency seconds) {
 		return
 	}
 	g.releasedAt = now
-	g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.backlog.shedding)
+	g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.strain())
 	g.inFlight--
 	g.setLimit()
 	if g.backlog.shedding {
@@ -222,6 +222,16 @@ func (g *gate) give(now seconds, s slot, latency seconds) {
 	if g.queue.length > 0 {
 		g.serve(now)
 	}
+}
+
+func (g *gate) strain() strain {
+	switch {
+	case g.backlog.shedding:
+		return shedding
+	case g.queue.length > g.backlog.deep/2:
+		return backlogged
+	}
+	return coping
 }
 
 func (g *gate) setLimit() {

@@ -33,7 +33,7 @@ func (g *gate) review(now seconds) {
 		}
 		if g.queue.length > 0 && now-g.releasedAt > g.stallTime() {
 			g.releasedAt = now
-			e.stalled(g.inFlight)
+			e.stalled(now, g.inFlight)
 		}
 	}
 	e.curve.fade(math.Exp2(-elapsed/provenHalfLife), 4*e.memory())
@@ -41,7 +41,7 @@ func (g *gate) review(now seconds) {
 	g.setLimit()
 
 	pace := g.pace()
-	g.backlog.review(now, elapsed, pace)
+	g.backlog.review(now, elapsed, g.queue.length, pace)
 	g.fairness.review(elapsed, g.backlog.horizon, pace.rate())
 	g.ages.review(now)
 	g.turnedAway *= math.Exp(-elapsed / returnHorizon)
@@ -94,6 +94,7 @@ func (g *gate) pace() pace {
 	e := &g.estimator
 	return pace{
 		limit:      g.limit,
+		atCapacity: e.settled() || g.limit == e.most || g.limit < e.limit,
 		latency:    cmp.Or(e.latency, assumedLatency),
 		baseline:   cmp.Or(e.base.mean, assumedLatency),
 		burstiness: 1 + e.base.variation,
@@ -102,8 +103,8 @@ func (g *gate) pace() pace {
 
 // stallTime is how long all slots can stay taken before that is more than bad luck.
 func (g *gate) stallTime() seconds {
-	base := &g.estimator.base
-	return max(shortestStall, 3*base.mean*(1+base.variation))
+	e := &g.estimator
+	return max(shortestStall, 3*max(e.base.mean, e.latency)*(1+e.base.variation))
 }
 
 // drain is the time to finish what is in flight and queued.

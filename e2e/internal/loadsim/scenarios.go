@@ -50,7 +50,9 @@ func (s Shape) Crowded(load float64) Scenario {
 func (s Shape) Slowed(factor, load float64) Scenario {
 	after := s.phase(s.Rounds, load)
 	after.Service = time.Duration(factor * float64(s.Service))
-	return s.scenario(s.phase(warmRounds, load/factor), after)
+	scenario := s.scenario(s.phase(warmRounds, load/factor), after)
+	scenario.Deadline = max(scenario.Deadline, 5*after.Service)
+	return scenario
 }
 
 // Resized multiplies the workers under steady arrivals, which made the given load before.
