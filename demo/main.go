@@ -21,8 +21,8 @@ const shutdownGrace = 20 * time.Second
 
 type options struct {
 	addr, data, nats string
-	// lab is nil unless --lab was given.
-	lab *bool
+	// labFlag is nil unless --lab was given.
+	labFlag *bool
 }
 
 func main() {
@@ -39,7 +39,7 @@ func main() {
 	}
 	flag.Visit(func(given *flag.Flag) {
 		if given.Name == "lab" {
-			o.lab = lab
+			o.labFlag = lab
 		}
 	})
 	if err := run(o); err != nil {
@@ -78,6 +78,8 @@ func run(o options) (err error) {
 
 	select {
 	case err := <-failed:
+		return err
+	case err := <-app.failed:
 		return err
 	case <-ctx.Done():
 	}

@@ -18,7 +18,7 @@ import (
 // routes returns the whole site. Only the API is behind admission, so that the pages, the metrics, the dashboard's
 // feed and the lab's controls answer however overloaded it is.
 func (a *app) routes() (http.Handler, error) {
-	api := a.limiter.Middleware(a.api())
+	api := a.admitted(a.api())
 	// Cities are public, so any origin may search them. CORS goes outside admission, to make refusals readable too.
 	public := cors.New(cors.Options{
 		AllowedMethods: []string{http.MethodGet, http.MethodHead},
@@ -30,6 +30,10 @@ func (a *app) routes() (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.Handle("/api/", api)
 	mux.Handle("/api/search", public.Handler(api))
+	mux.Handle("GET /api/events", a.feed)
+	mux.Handle("GET /api/lab", a.lab.Guard(http.HandlerFunc(a.lab.Get)))
+	mux.Handle("PUT /api/lab", a.lab.Guard(http.HandlerFunc(a.lab.Put)))
+	mux.Handle("POST /api/lab/import/{row}", a.lab.Guard(a.traffic.Middleware(a.quota.Middleware(http.HandlerFunc(importRow)))))
 	mux.Handle("GET /metrics", a.metrics())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		problem.JSON(w, http.StatusOK, map[string]bool{"ok": true})
@@ -45,6 +49,21 @@ func (a *app) routes() (http.Handler, error) {
 	return site.Secure(sameOrigin.Handler(mux)), nil
 }
 
+// admitted counts the requests to next and puts them through admission, unless the lab has switched that off.
+func (a *app) admitted(next http.Handler) http.Handler {
+	limited := a.limiter.Middleware(next)
+	return a.traffic.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if a.faults.Unprotected.Load() {
+			next.ServeHTTP(w, r)
+		} else {
+			limited.ServeHTTP(w, r)
+		}
+	}))
+}
+
+// importRow takes a row of the lab's bulk import. The quota in front of it is the point, so it stores nothing.
+func importRow(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }
+
 func (a *app) api() http.Handler {
 	note := notes.Handler{Store: a.store, City: a.cities.FromPath}
 	mux := http.NewServeMux()
@@ -52,6 +71,7 @@ func (a *app) api() http.Handler {
 	mux.HandleFunc("GET /api/cities/{city}", a.cities.ServeCity)
 	mux.HandleFunc("GET /api/notes/{city}", note.Get)
 	mux.HandleFunc("PUT /api/notes/{city}", note.Put)
+	a.bookings.Register(mux)
 	return mux
 }
 
@@ -63,6 +83,8 @@ func (a *app) metrics() http.Handler {
 		metrics.Limiter("api", a.limiter),
 		metrics.Bulkhead("cities", a.cities.Pool.Bulkhead),
 		metrics.Bulkhead("store", a.store.Bulkhead),
+		metrics.Limiter("import", a.quota),
+		metrics.Jobs("bookings", a.queue),
 	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
+	"strings"
 
 	"modernc.org/sqlite/vfs"
 
@@ -53,11 +54,11 @@ func (x *Index) Close() error { return errors.Join(x.Pool.Close(), x.files.Close
 func (x *Index) Search(ctx context.Context, query string) ([]City, error) {
 	found := make([]City, 0, maxResults)
 	expression := match(query)
-	err := x.Pool.Serve(ctx, func(conn *sql.Conn) error {
+	err := x.Pool.Serve(ctx, func(db *sql.DB) error {
 		if expression == "" {
 			return nil
 		}
-		rows, err := conn.QueryContext(ctx, `SELECT id, name, country, population FROM cities
+		rows, err := db.QueryContext(ctx, `SELECT id, name, country, population FROM cities
 			WHERE place IN (SELECT rowid FROM names WHERE names MATCH ? ORDER BY rowid LIMIT ?) ORDER BY place`,
 			expression, maxResults)
 		if err != nil {
@@ -79,14 +80,21 @@ func (x *Index) Search(ctx context.Context, query string) ([]City, error) {
 // Get returns one city, or ErrUnknown.
 func (x *Index) Get(ctx context.Context, id int64) (City, error) {
 	city := City{ID: id}
-	err := x.Pool.Serve(ctx, func(conn *sql.Conn) error {
-		return conn.QueryRowContext(ctx, "SELECT name, country, population FROM cities WHERE id = ?", id).
+	err := x.Pool.Serve(ctx, func(db *sql.DB) error {
+		return db.QueryRowContext(ctx, "SELECT name, country, population FROM cities WHERE id = ?", id).
 			Scan(&city.Name, &city.Country, &city.Population)
 	})
 	if errors.Is(err, sql.ErrNoRows) {
 		err = ErrUnknown
 	}
 	return city, err
+}
+
+// Biggest returns the names of the n biggest cities.
+func (x *Index) Biggest(ctx context.Context, n int) ([]string, error) {
+	var names string
+	err := x.Pool.DB.QueryRowContext(ctx, "SELECT group_concat(name, char(10)) FROM cities WHERE place < ?", n).Scan(&names)
+	return strings.Split(names, "\n"), err
 }
 
 // Has reports whether a city exists. The lab's faults do not reach it, so writes can be accepted in an outage.

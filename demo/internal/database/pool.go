@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	_ "modernc.org/sqlite" // The driver.
 
 	"github.com/flyball/flyball/server/admission"
@@ -17,10 +18,11 @@ const Connections = 4
 
 // Pool is a bounded set of connections to one database.
 type Pool struct {
-	// DB is for set-up. It is behind neither the bulkhead nor the lab's faults.
+	// DB is behind the bulkhead and the lab's faults only for those who take a turn first.
 	DB       *sql.DB
 	Bulkhead *admission.Bulkhead
 	faults   *Faults
+	turns    *semaphore.Weighted
 
 	mu      sync.Mutex
 	held    int
@@ -40,50 +42,66 @@ func Open(source string, faults *Faults) (*Pool, error) {
 	}
 	db.SetMaxOpenConns(Connections)
 	db.SetMaxIdleConns(Connections)
-	return &Pool{DB: db, Bulkhead: bulkhead, faults: faults}, nil
+	return &Pool{DB: db, Bulkhead: bulkhead, faults: faults, turns: semaphore.NewWeighted(Connections)}, nil
 }
 
-// Serve runs use for a request. When the pool is overloaded its error is an *admission.Refusal.
-func (p *Pool) Serve(ctx context.Context, use func(*sql.Conn) error) error {
+// Serve runs use for a request, as Admit allows.
+func (p *Pool) Serve(ctx context.Context, use func(*sql.DB) error) error {
+	release, err := p.Admit(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(p.DB)
+}
+
+// Admit is Wait for a request: when the pool is overloaded, its error is an *admission.Refusal.
+func (p *Pool) Admit(ctx context.Context) (release func(), err error) {
 	if p.faults.Unprotected.Load() {
-		return p.Work(ctx, use)
+		return p.Wait(ctx)
 	}
 	permit, err := p.Bulkhead.Acquire(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer permit.Release()
-	if err = p.Work(ctx, use); err != nil {
-		permit.Discard()
-	}
-	return err
-}
-
-// Work runs use once a connection is free, however long that takes. It is for callers that bound themselves.
-func (p *Pool) Work(ctx context.Context, use func(*sql.Conn) error) error {
-	conn, err := p.DB.Conn(ctx)
+	leave, err := p.Wait(ctx)
 	if err != nil {
-		return err
+		permit.Discard()
+		return nil, err
 	}
-	defer conn.Close()
-	p.hold(1)
-	defer p.hold(-1)
-	if err := p.faults.strike(ctx); err != nil {
-		return err
-	}
-	return use(conn)
+	return func() {
+		leave()
+		permit.Release()
+	}, nil
 }
 
-// Busy is the total time for which connections have been in use.
-func (p *Pool) Busy() time.Duration { return p.hold(0) }
+// Wait takes a turn at DB, however long that takes. It is for callers that bound themselves, as workers do.
+func (p *Pool) Wait(ctx context.Context) (release func(), err error) {
+	if err := p.turns.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	p.hold(1)
+	release = func() {
+		p.hold(-1)
+		p.turns.Release(1)
+	}
+	if err := p.faults.strike(ctx); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
 
-func (p *Pool) hold(change int) time.Duration {
+// Use returns how many turns are held, and the total time for which turns have been.
+func (p *Pool) Use() (held int, busy time.Duration) { return p.hold(0) }
+
+func (p *Pool) hold(change int) (held int, busy time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
 	p.busy += time.Duration(p.held) * now.Sub(p.changed)
 	p.held, p.changed = p.held+change, now
-	return p.busy
+	return p.held, p.busy
 }
 
 // Close closes the connections.

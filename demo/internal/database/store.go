@@ -2,9 +2,14 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // storeVersion is the format of demo.db, kept in PRAGMA user_version. docs/demo.md describes it.
@@ -27,11 +32,22 @@ func OpenStore(ctx context.Context, dir string, faults *Faults) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, pool); err != nil {
+	err = migrate(ctx, pool)
+	// Processes that start together race to switch a new file to WAL, which does not wait out busy_timeout.
+	for tries := 0; tries < 100 && isBusy(err); tries++ {
+		time.Sleep(20 * time.Millisecond)
+		err = migrate(ctx, pool)
+	}
+	if err != nil {
 		_ = pool.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return pool, nil
+}
+
+func isBusy(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
 }
 
 func migrate(ctx context.Context, pool *Pool) error {

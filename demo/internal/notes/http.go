@@ -32,8 +32,8 @@ func (h Handler) Get(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var current note
-	err := h.Store.Serve(r.Context(), func(conn *sql.Conn) (err error) {
-		current, err = scan(conn.QueryRowContext(r.Context(), selectNote, city))
+	err := h.Store.Serve(r.Context(), func(db *sql.DB) (err error) {
+		current, err = scan(db.QueryRowContext(r.Context(), selectNote, city))
 		return err
 	})
 	if err != nil {
@@ -55,8 +55,8 @@ func (h Handler) Put(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var current note
-	err := h.Store.Serve(r.Context(), func(conn *sql.Conn) (err error) {
-		current, ok, err = save(r.Context(), conn, city, c)
+	err := h.Store.Serve(r.Context(), func(db *sql.DB) (err error) {
+		current, ok, err = save(r.Context(), db, city, c)
 		return err
 	})
 	switch {

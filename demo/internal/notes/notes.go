@@ -52,8 +52,8 @@ func scan(row *sql.Row) (n note, err error) {
 }
 
 // save applies c and returns the note as it then stands.
-func save(ctx context.Context, conn *sql.Conn, city int64, c change) (after note, accepted bool, err error) {
-	tx, err := conn.BeginTx(ctx, nil)
+func save(ctx context.Context, db *sql.DB, city int64, c change) (after note, accepted bool, err error) {
+	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return note{}, false, err
 	}

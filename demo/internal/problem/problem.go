@@ -32,7 +32,7 @@ func Fail(w http.ResponseWriter, r *http.Request, err error) {
 	case r.Context().Err() != nil:
 		w.WriteHeader(statusCallerLeft)
 	case errors.Is(err, database.ErrDown):
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", "2")
 		Write(w, http.StatusServiceUnavailable, "The database is not answering. Try again shortly.")
 	default:
 		slog.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)

@@ -1,0 +1,77 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const (
+	origin       = "http://localhost"
+	clientHeader = "X-Lab-Client"
+	// maxConnections bounds the lab's sockets. Requests beyond it wait for one, as they would in a browser.
+	maxConnections = 1500
+	// patience ends a request that nobody would still be waiting for.
+	patience = 10 * time.Second
+)
+
+// self makes real requests to this server. It dials one fixed address, and uses no proxy and no redirect.
+type self struct {
+	client *http.Client
+}
+
+func newSelf(addr *net.TCPAddr) *self {
+	return &self{client: &http.Client{
+		Timeout:       patience,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			// For a listener on every interface, this dials the local system.
+			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, "tcp", addr.String())
+			},
+			MaxConnsPerHost:     maxConnections,
+			MaxIdleConnsPerHost: maxConnections,
+			IdleConnTimeout:     patience,
+		},
+	}}
+}
+
+// send returns the response with its body read and closed, or nil if there was none.
+func (s *self) send(ctx context.Context, method, path string, header http.Header, body string) *http.Response {
+	request, err := http.NewRequestWithContext(ctx, method, origin+path, strings.NewReader(body))
+	if err != nil {
+		return nil
+	}
+	request.Header = header
+	response, err := s.client.Do(request)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(io.Discard, response.Body); err != nil {
+		return nil
+	}
+	return response
+}
+
+// book makes a booking each second, for an account of its own.
+func (l *Lab) book(ctx context.Context, i int) {
+	const saoPaulo = 3448439
+	account := fmt.Sprintf("lab-%d", i)
+	for wait := rand.N(time.Second); sleep(ctx, wait); wait = time.Second {
+		header := http.Header{clientHeader: {account}, "Idempotency-Key": {`"` + uuid.NewString() + `"`}, "Content-Type": {"application/json"}}
+		body := fmt.Sprintf(`{"account":%q,"city":%d,"nights":1}`, account, saoPaulo)
+		// A write that has left is seen through, so that the count is exact.
+		response := l.self.send(context.WithoutCancel(ctx), http.MethodPost, "/api/bookings", header, body)
+		if response != nil && response.StatusCode == http.StatusAccepted {
+			l.booked.Add(1)
+		}
+	}
+}
