@@ -40,6 +40,7 @@ type baseline struct {
 	mean      seconds // 0 until a request has ended
 	variation float64 // variance over squared mean
 	known     moments
+	early moments // all samples, while little is known
 	spread, observed float64 // variation within windows, and how many samples that rests on
 
 	cohort   uint32 // names the present cohort; 0 marks a request outside any
@@ -116,6 +117,11 @@ func (b *baseline) merge(doubt, trust float64) (changed bool) {
 // observe notes the variation within a window of any requests. A small cohort can miss the rare, dear ones
 // altogether; this notices them.
 func (b *baseline) observe(window moments) {
+	if b.known.count < 32 && b.early.count < 500 {
+		// In the first moments the quick end together and then the slow, so only the whole shows the variation.
+		b.early = moments{b.early.count + window.count, b.early.sum + window.sum, b.early.squares + window.squares}
+		window, b.observed = b.early, 0
+	}
 	if mean := window.mean(); mean > shortestLatency {
 		b.observed = min(b.observed+window.count, max(200, 4*window.count))
 		within := window.variance() / (mean * mean) * window.count / (window.count - 1)
@@ -133,6 +139,9 @@ func (b *baseline) reckon() {
 	}
 	b.variation = max(b.spread, known/(b.known.count+weight))
 }
+
+// firm reports whether the mean rests on enough samples to cut the limit deeply.
+func (b *baseline) firm() bool { return b.known.count >= max(32, b.enough()/2) }
 
 // error is the standard error of the mean, as a share of it.
 func (b *baseline) error() float64 { return b.noise(max(firstLimit, b.known.count)) }

@@ -142,8 +142,10 @@ func (e *estimator) decide(now seconds, queue strain) {
 		e.base.guess(now)
 	}
 	e.base.observe(e.latencies)
-	e.remember()
-	if e.fixed || e.probe.phase != notProbing {
+	if e.probe.phase != notProbing {
+		return
+	}
+	if e.remember(); e.fixed {
 		return
 	}
 	pressed := e.full > e.window.count/2
@@ -158,7 +160,7 @@ func (e *estimator) decide(now seconds, queue strain) {
 		e.saturated = e.calm < 2*e.memory()
 	} else if pressed && (queue > coping || ratio > plainRatio) &&
 		ratio > saturatedRatio+e.base.noise(e.recent.count)+e.base.error() {
-		e.saturated, e.calm, e.roomy, e.probe.verified = true, 0, 0, math.Inf(1)
+		e.saturated, e.calm, e.roomy, e.probe.depth = true, 0, 0, 0
 	}
 	if e.saturated {
 		e.proven = e.working
@@ -173,7 +175,7 @@ func (e *estimator) decide(now seconds, queue strain) {
 // measureWorking is the recent working concurrency. Where a few requests take most of the time, it is known only
 // roughly, and a short queue adds little to the slowest: there it is better to guess high.
 func (e *estimator) measureWorking() float64 {
-	return max(e.recent.working(e.base.mean), min(e.base.variation/2, firstLimit/2))
+	return max(e.recent.working(e.base.mean), min(e.base.variation, firstLimit/2))
 }
 
 func streak(length, more float64, holds bool) float64 {
@@ -184,13 +186,13 @@ func streak(length, more float64, holds bool) float64 {
 }
 
 // memory is how many samples the recent figures rest on.
-func (e *estimator) memory() float64 { return max(16, 2*e.working, 150*e.base.variation) }
+func (e *estimator) memory() float64 { return max(16, 2*e.working, 200*e.base.variation) }
 
 // remember adds the window to the recent figures, or starts them afresh if it contradicts them.
 func (e *estimator) remember() {
 	if e.recent.count > 0 {
 		working, was := e.window.working(e.base.mean), e.recent.working(e.base.mean)
-		tolerance := 1.25 + significant*e.base.noise(e.window.count)
+		tolerance := 1.4 + significant*e.base.noise(e.window.count)
 		slower := e.window.latency/e.window.count > tolerance*e.recent.latency/e.recent.count
 		switch {
 		case slower && working*tolerance < was && e.full > 0:

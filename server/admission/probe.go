@@ -9,9 +9,9 @@ const (
 	longestProbe = 20
 	// The time between probes, as a multiple of the time one takes, grows from the first of these to the second
 	// while they agree. At the second they cost under 1% of goodput.
-	closestProbes, furthestProbes = 2, 30
-	// When capacity seems to have moved by this factor, it may be the service time that moved instead.
-	suspiciousMove = 1.3
+	closestProbes, furthestProbes = 6, 30
+	// When capacity seems to have risen by this factor, it may be the service time that fell instead.
+	suspiciousRise = 1.4
 )
 
 type probePhase uint8
@@ -28,17 +28,25 @@ type probe struct {
 	phase      probePhase
 	began      seconds
 	doubt      float64 // latency over the baseline when it began
-	throughput float64 // when it began, if the server was saturated
 	took       seconds
 	spacing    float64
-	shallow    int     // the last probe's limit, if that did not lower throughput and so may have met a queue
 	measuredAt seconds // when any cohort last ended
-	verified   float64 // working concurrency as of the last probe
+	// depth is the limit of the last probe since the server became saturated, or 0.
+	depth int
+	// shallow says that the probe before this one may have met a queue.
+	shallow bool
+}
+
+// doubtful reports whether the baseline of a saturated server needs measuring. If capacity is no more than the last
+// probe's limit, then either that probe met a queue, or the service time has risen since.
+func (e *estimator) doubtful() bool {
+	depth := float64(e.probe.depth)
+	return depth == 0 || e.working < 1.05*depth && (depth > 1 || e.recent.ratio(e.base.mean) > 2*e.recent.concurrency/e.recent.count)
 }
 
 // settled reports whether the server is saturated and the limit is known to fit it.
 func (e *estimator) settled() bool {
-	return e.saturated && e.probe.phase == notProbing && e.working*suspiciousMove >= e.probe.verified
+	return e.saturated && e.probe.phase == notProbing && e.recent.count > 0 && !e.doubtful()
 }
 
 // startProbe begins a probe if one is due.
@@ -49,12 +57,19 @@ func (e *estimator) startProbe(now seconds, ratio float64, pressed bool, queue s
 	}
 	p := &e.probe
 	p.phase, p.began, p.doubt = probeFilling, now, max(1, ratio)
-	p.throughput = e.recent.concurrency / e.recent.latency
-	if p.shallow > 0 {
-		e.unqueued = max(1, min(e.unqueued, p.shallow*3/4))
+	depth, concurrency := probeDepth*e.working, e.recent.concurrency/e.recent.count
+	if p.shallow = e.saturated && p.depth > 0 && e.doubtful(); p.shallow {
+		depth = min(depth, 2*float64(p.depth)/3)
 	}
-	e.limit = min(e.unqueued, e.most)
-	e.base.open(max(float64(e.limit)/2, min(size, longestProbe*float64(e.limit))))
+	// A deep cut on thin evidence costs more than a second probe.
+	if !e.saturated {
+		depth = max(depth, concurrency/2)
+	} else if !e.base.firm() {
+		depth = max(depth, concurrency/3)
+	}
+	p.depth = min(max(1, int(depth+0.3)), e.most)
+	e.limit, e.unqueued = p.depth, p.depth
+	e.base.open(max(depth/2, min(size, longestProbe*float64(p.depth))))
 	e.slope.pause()
 	return true
 }
@@ -64,19 +79,22 @@ func (e *estimator) probeSize(now seconds, ratio float64, pressed bool, queue st
 	p := &e.probe
 	// Few samples decide the matter when latency is far above the baseline.
 	decisive := min(e.base.enough(), 12*e.base.variation/math.Pow(math.Log(max(1.01, ratio)), 2)+1)
+	if !e.base.firm() {
+		decisive = max(decisive, e.base.enough()/2)
+	}
 	age, took := now-p.measuredAt, max(p.took, 3*e.base.mean)
 	switch {
 	case e.base.known.count == 0:
 	case !e.saturated:
 		// A server with room supplies unqueued requests by itself, unless its service time has risen.
-		if age > furthestProbes*took && ratio > saturatedRatio+significant*e.base.noise(e.recent.count) {
+		if age > furthestProbes*max(took, 3*e.latency) && ratio > saturatedRatio+significant*e.base.noise(e.recent.count) {
 			return decisive
 		}
 	case !pressed:
-	case e.working*suspiciousMove < p.verified && (queue > coping || ratio > plainRatio):
+	case e.doubtful() && (queue > coping || ratio > plainRatio):
 		return decisive
 	case queue == shedding && age > p.spacing*took, age > 2*furthestProbes*took,
-		queue > coping && e.working > p.verified*suspiciousMove && ratio > 1+e.slack()/2:
+		queue > coping && probeDepth*e.working > suspiciousRise*float64(p.depth+1) && ratio > 1+e.slack()/2:
 		return e.base.enough()
 	}
 	return 0
@@ -95,38 +113,31 @@ func (e *estimator) followCohort(now seconds) {
 
 // closeCohort counts the members that have ended, and begins the next cohort.
 func (e *estimator) closeCohort(now seconds) {
-	p, was := &e.probe, e.base.mean
-	probed := p.phase != notProbing && e.base.ended.count > 0
+	p, was, measured := &e.probe, e.base.mean, e.base.ended
 	doubt, trust := 1.0, 1.0
-	if probed {
-		if doubt = p.doubt; p.shallow > 0 {
+	if p.phase != notProbing {
+		if doubt = p.doubt; p.shallow && measured.sum < was*measured.count {
 			trust = 0.3
 		}
-		p.shallow = 0
-		if e.saturated && e.unqueued > 1 && float64(e.unqueued)/e.base.ended.mean() > 0.95*p.throughput {
-			p.shallow = e.unqueued
-		}
 	}
-	if e.base.merge(doubt, trust) {
+	changed := e.base.merge(doubt, trust)
+	if changed {
 		e.curve = curve{}
 	}
-	e.base.open(max(e.base.enough()/3, e.working/2))
+	e.base.open(max(min(e.base.enough()/3, e.base.known.count), e.working/2))
 	p.measuredAt = now
 	if p.phase == notProbing {
 		return
 	}
-	p.phase = notProbing
-	if p.spacing = min(3*max(p.spacing, closestProbes), furthestProbes); e.base.known.count < e.base.enough() {
-		p.spacing = 3 * closestProbes
-	}
-	e.working = e.measureWorking()
-	p.verified = e.working
-	if p.shallow > 0 {
+	p.phase, e.window, e.latencies, e.full = notProbing, load{}, moments{}, 0
+	if p.spacing = min(2*max(p.spacing, closestProbes), furthestProbes); changed || !e.base.firm() {
 		p.spacing = closestProbes
 	}
-	if e.base.mean > suspiciousMove*was && e.recent.ratio(e.base.mean) < 1+e.slack() {
-		// It was service time that rose, so the cut was a mistake.
-		e.saturated = false
+	if e.base.mean > saturatedRatio*was {
+		// It was service time that rose, so the cut was a mistake, and capacity has to be found again.
+		e.saturated, e.recent, e.latency, e.working = false, load{}, e.base.mean, float64(p.depth)
+	} else if measured.count > 0 {
+		e.working = max(e.measureWorking(), float64(p.depth)*min(1, e.base.mean/measured.mean()))
 	}
 	e.setLimit(true)
 }
