@@ -3,7 +3,7 @@
 // It is part of the WebAssembly core, whose size budget leaves out time, regexp and a structured-field library.
 package hint
 
-import "strings"
+import "github.com/flyball/flyball/wasm/internal/ascii"
 
 const (
 	// SignalFields matches, as a JavaScript regular expression, the lower-case names that can carry a hint.
@@ -133,19 +133,19 @@ type fields [fieldCount]string
 func collect(lines string) (f fields) {
 	for lines != "" {
 		var line string
-		line, lines, _ = strings.Cut(lines, "\n")
-		name, value, _ := strings.Cut(line, ":")
+		line, lines, _ = ascii.Cut(lines, '\n')
+		name, value, _ := ascii.Cut(line, ':')
 		if len(value) > MaxFieldBytes {
 			continue
 		}
-		i, known := fieldNamed(lower(trim(name)))
+		i, known := fieldNamed(ascii.Lower(ascii.Trim(name)))
 		if !known || len(f[i]) > MaxFieldBytes {
 			continue
 		}
 		if f[i] != "" {
 			f[i] += ","
 		}
-		f[i] += lower(trim(value))
+		f[i] += ascii.Lower(ascii.Trim(value))
 	}
 	return f
 }
@@ -174,15 +174,15 @@ func fieldNamed(name string) (field, bool) {
 		return fieldPolicy, true
 	}
 	family := fieldFamilies // RateLimit-*
-	if rest, ok := strings.CutPrefix(name, "x-"); ok {
+	if rest, ok := ascii.CutPrefix(name, "x-"); ok {
 		name, family = rest, family+familySize // X-RateLimit-*
-		if rest, ok := strings.CutSuffix(name, "-requests"); ok {
+		if rest, ok := ascii.CutSuffix(name, "-requests"); ok {
 			name, family = rest, family+familySize // X-RateLimit-*-Requests
 		}
 	}
-	member, ok := strings.CutPrefix(name, "ratelimit-")
+	member, ok := ascii.CutPrefix(name, "ratelimit-")
 	if !ok {
-		member, ok = strings.CutPrefix(name, "rate-limit-")
+		member, ok = ascii.CutPrefix(name, "rate-limit-")
 	}
 	switch member {
 	case "limit":

@@ -2,7 +2,8 @@ package hint
 
 import (
 	"math"
-	"strings"
+
+	"github.com/flyball/flyball/wasm/internal/ascii"
 )
 
 const (
@@ -30,7 +31,7 @@ func until(value string, clockMs float64) (float64, bool) {
 }
 
 func instant(value string) (float64, bool) {
-	if digits, ok := strings.CutPrefix(unquote(value), "@"); ok {
+	if digits, ok := ascii.CutPrefix(unquote(value), "@"); ok {
 		return number(digits)
 	}
 	return 0, false
@@ -40,14 +41,14 @@ func duration(value string) (ms float64, ok bool) {
 	for value != "" {
 		n, rest, found := cutNumber(value)
 		letters := 0
-		for rest = trim(rest); letters < len(rest) && rest[letters] >= 'a' && rest[letters] <= 'z'; {
+		for rest = ascii.Trim(rest); letters < len(rest) && rest[letters] >= 'a' && rest[letters] <= 'z'; {
 			letters++
 		}
 		unit := unitMs(rest[:letters])
 		if !found || unit == 0 {
 			return 0, false
 		}
-		ms, ok, value = ms+n*unit, true, trim(rest[letters:])
+		ms, ok, value = ms+n*unit, true, ascii.Trim(rest[letters:])
 	}
 	return ms, ok
 }
@@ -121,15 +122,15 @@ func cutItem(list string, separator byte) (item, rest string) {
 		case c == '\\' && quoted:
 			i++
 		case c == separator && !quoted:
-			return trim(list[:i]), list[i+1:]
+			return ascii.Trim(list[:i]), list[i+1:]
 		}
 	}
-	return trim(list), ""
+	return ascii.Trim(list), ""
 }
 
 func pair(item string) (key, value string) {
-	key, value, _ = strings.Cut(item, "=")
-	return trim(key), trim(value)
+	key, value, _ = ascii.Cut(item, '=')
+	return ascii.Trim(key), ascii.Trim(value)
 }
 
 func unquote(value string) string {
@@ -137,31 +138,4 @@ func unquote(value string) string {
 		return value[1 : len(value)-1]
 	}
 	return value
-}
-
-// trim and lower are ASCII-only because the strings package's versions bring in the Unicode tables.
-func trim(s string) string {
-	for s != "" && s[0] <= ' ' {
-		s = s[1:]
-	}
-	for s != "" && s[len(s)-1] <= ' ' {
-		s = s[:len(s)-1]
-	}
-	return s
-}
-
-func lower(s string) string {
-	var lowered []byte
-	for i := range len(s) {
-		if s[i] >= 'A' && s[i] <= 'Z' {
-			if lowered == nil {
-				lowered = []byte(s)
-			}
-			lowered[i] += 'a' - 'A'
-		}
-	}
-	if lowered == nil {
-		return s
-	}
-	return string(lowered)
 }

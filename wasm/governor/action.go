@@ -1,0 +1,81 @@
+package governor
+
+// ID names a call. The caller picks small numbers from 1 up, and may use one again after its [Forget].
+type ID uint32
+
+// Action is something that the caller must do, in the order given.
+type Action struct {
+	Kind ActionKind
+	Call ID
+	// Code says why, for Reject.
+	Code Code
+	// Value depends on Kind.
+	Value float64
+}
+
+// ActionKind says what to do.
+type ActionKind int
+
+const (
+	// Start sends an attempt; report its end with [Governor.Finish]. Value is the time left before the call's
+	// timeout, or 0 if it has none.
+	Start ActionKind = iota + 1
+	// Deliver gives the caller the outcome just reported. After a response, call [Governor.Release].
+	Deliver
+	// Copy makes this call's outcome a copy of that of the call whose ID is Value. Its Deliver follows.
+	Copy
+	// Reject fails the call, or the reading of its body, with Code. Value is the time until a retry could work.
+	Reject
+	// Discard ends the current attempt: abort it, drop its response, and report nothing more about it.
+	Discard
+	// Forget is a call's last action.
+	Forget
+	// CheckProtocol asks for a call to [Governor.Multiplexed] if this call's origin is known to speak HTTP/2 or 3.
+	CheckProtocol
+	// WarnHidden says that this call's server seems to hide its rate-limit headers from script. It comes once.
+	WarnHidden
+	// Broadcast sends [Governor.Message] to the app's other tabs.
+	Broadcast
+)
+
+// Code is why a call was rejected.
+type Code int
+
+const (
+	// CodeAborted is the caller's own abort.
+	CodeAborted Code = iota
+	CodeSuperseded
+	CodeCancelled
+	CodeTimeout
+	CodeQueueFull
+	CodePaused
+	CodeCircuitOpen
+)
+
+// CodeNames are the codes as the JavaScript API spells them.
+var CodeNames = [...]string{"aborted", "superseded", "cancelled", "timeout", "queue-full", "paused", "circuit-open"}
+
+// Reason is why a call is waiting.
+type Reason int
+
+const (
+	NotWaiting Reason = iota
+	ForStorage
+	ForDebounce
+	ForOrder
+	ForLeader
+	ForBackoff
+	ForSlot
+	ForPause
+	ForQuota
+	ForRate
+	ForBreaker
+	ForTab
+)
+
+// ReasonNames are the reasons as the JavaScript API spells them, from ForStorage on.
+var ReasonNames = [...]string{"storage", "debounce", "order", "joined", "backoff", "slot", "pause", "quota", "rate", "breaker", "tab"}
+
+func (g *Governor) emit(kind ActionKind, c *call, value float64) {
+	g.actions = append(g.actions, Action{Kind: kind, Call: c.id, Value: value})
+}

@@ -1,0 +1,251 @@
+package governor
+
+import "github.com/flyball/flyball/wasm/internal/ascii"
+
+const (
+	// AbandonMs is how long a sent write whose caller has left may go on holding its keys and its slot.
+	AbandonMs = 30_000
+	// MaxLingering bounds the delivered calls whose bodies may still be read. Past it the oldest is forgotten,
+	// and can no longer be superseded or timed out.
+	MaxLingering = 1024
+)
+
+type state uint8
+
+const (
+	fresh state = iota
+	// Waiting states.
+	held
+	sleeping // debouncing or backing off
+	blocked  // behind an earlier call on one of its lines
+	joined   // a follower of another call
+	queued
+	// States that hold a slot.
+	sent
+	reading
+	// lingering has been delivered and holds nothing, but its body can still be superseded or time out.
+	lingering
+	done
+)
+
+type call struct {
+	id       ID
+	flags    Flags
+	state    state
+	priority Priority
+	// settled means that the caller has been rejected, though the call goes on for its followers or its keys.
+	settled bool
+	// sequence is the order of calls, and from when one is first queued, the order of the queue.
+	sequence uint64
+
+	scope *scope
+	path  string
+	route *route // whose lane it is queued in
+
+	waitingSince     Millis
+	notBefore        Millis
+	debounceFrom     Millis // when the unbroken run of calls on its key began
+	deadline         Millis
+	attemptTimeoutMs Millis
+	attemptDeadline  Millis
+	timer            timer
+
+	retry  retryState
+	flight *flight
+	ties   *ties // nil for a call with no key, no order and no sharing
+
+	// place is in a lane while queued, a leader's followers while joined, or the lingering list.
+	place     node[call]
+	backlog   node[call]
+	evictable node[call]
+}
+
+func (c *call) is(flags Flags) bool { return c.flags&flags != 0 }
+func (s state) waits() bool         { return s >= held && s <= queued }
+func (s state) holdsSlot() bool     { return s == sent || s == reading }
+
+func (g *Governor) find(id ID) *call {
+	if int(id) < len(g.calls) {
+		return g.calls[id]
+	}
+	return nil
+}
+
+// Submit adds a call. Calls that are [Sent] or [Delivered] must come in the order they were made, like any others.
+func (g *Governor) Submit(r *Request) {
+	origin, path := r.split()
+	madeAt := g.now - r.AgeMs
+	g.sequence++
+	c := &call{
+		id: r.ID, flags: r.Flags, priority: r.Priority, sequence: g.sequence,
+		scope: g.scopeOf(r, origin), path: ascii.Clone(path),
+		deadline: madeAt + orDefault(r.TimeoutMs, Never), attemptTimeoutMs: orDefault(r.AttemptTimeoutMs, Never),
+		retry: newRetryState(r, madeAt),
+	}
+	c.timer.call = c
+	if !c.is(Write) || c.is(Keyed) || r.Method == "PUT" || r.Method == "DELETE" {
+		c.flags |= repeatable
+	}
+	for int(r.ID) >= len(g.calls) {
+		g.calls = append(g.calls, nil)
+	}
+	g.calls[r.ID] = c
+	c.scope.calls++
+	c.scope.arrivals.mark(g.now, arrivalSpanMs)
+
+	if r.Latest != "" {
+		g.debounce(c, r, madeAt)
+	}
+	g.tie(c, r, origin)
+	if c.is(Sent | Delivered) {
+		g.adopt(c, r.AttemptAgeMs)
+		return
+	}
+	g.collapse(c)
+	g.advance(c)
+	if g.waiting > g.config.MaxQueue {
+		g.dispatch(c.scope)
+		g.makeRoom(c)
+	}
+}
+
+// adopt takes over a call that was started before the governor existed.
+func (g *Governor) adopt(c *call, attemptAgeMs Millis) {
+	g.takeOff(c, c.scope.routeFor(c.path, g.now), false)
+	c.flight.sentAt -= attemptAgeMs
+	c.attemptDeadline -= attemptAgeMs
+	g.arm(c)
+	if c.is(Delivered) {
+		g.land(c, abandoned, nil)
+		g.delivered(c, true)
+	}
+}
+
+// makeRoom brings the queue back within its bound after newcomer joined it.
+func (g *Governor) makeRoom(newcomer *call) {
+	if g.waiting <= g.config.MaxQueue || !newcomer.state.waits() {
+		return
+	}
+	for p := Low; p > newcomer.priority; p-- {
+		if victim := g.evictable[p].last(); victim != nil {
+			g.refuse(victim, CodeQueueFull, g.now)
+			return
+		}
+	}
+	g.leave(newcomer, CodeQueueFull)
+}
+
+// Proceed lets a [Held] call go on.
+func (g *Governor) Proceed(id ID) {
+	if c := g.find(id); c != nil {
+		c.flags &^= Held
+		if c.state == held {
+			g.advance(c)
+		}
+	}
+}
+
+// advance moves a call that is not queued or sent as far towards the queue as it can go.
+func (g *Governor) advance(c *call) {
+	switch {
+	case c.is(Held):
+		g.enter(c, held)
+	case c.notBefore > g.now:
+		g.enter(c, sleeping)
+	case !c.ties.first():
+		g.enter(c, blocked)
+	case !g.share(c):
+		g.enqueue(c)
+	}
+}
+
+// enter changes a call's state, and with it every count, list and timer that follows from the state.
+func (g *Governor) enter(c *call, next state) {
+	previous, s := c.state, c.scope
+	c.state = next
+	c.place.unlink()
+	if previous == queued {
+		c.route.queued--
+		s.queued--
+		c.route = nil
+		g.touch(s)
+	}
+	if next.waits() && !previous.waits() {
+		g.waiting++
+		c.waitingSince = g.now
+		s.backlog.pushBack(&c.backlog, c)
+		if !c.is(Write) && !c.ties.ordered() {
+			g.evictable[c.priority].pushBack(&c.evictable, c)
+		}
+	} else if previous.waits() && !next.waits() {
+		g.waiting--
+		c.backlog.unlink()
+		c.evictable.unlink()
+	}
+	if next.holdsSlot() && !previous.holdsSlot() {
+		g.inFlight++
+		s.inFlight++
+	} else if previous.holdsSlot() && !next.holdsSlot() {
+		g.inFlight--
+		s.inFlight--
+		s.dropFlight(c.flight, g.now)
+		c.flight = nil
+		g.touch(s)
+	}
+	g.arm(c)
+}
+
+func (g *Governor) arm(c *call) {
+	at := c.deadline
+	switch c.state {
+	case sleeping:
+		at = min(at, c.notBefore)
+	case sent:
+		at = min(at, c.attemptDeadline)
+	case done:
+		at = Never
+	}
+	g.timers.set(&c.timer, at)
+}
+
+// expire handles a call's timer.
+func (g *Governor) expire(c *call) {
+	switch {
+	case c.deadline <= g.now:
+		g.leave(c, CodeTimeout)
+	case c.state == sleeping:
+		g.advance(c)
+	default:
+		g.attemptTimedOut(c)
+	}
+}
+
+// Why returns the reason that a call is waiting.
+func (g *Governor) Why(id ID) Reason {
+	c := g.find(id)
+	if c == nil {
+		return NotWaiting
+	}
+	switch c.state {
+	case held:
+		return ForStorage
+	case sleeping:
+		if c.retry.attempts == 0 {
+			return ForDebounce
+		}
+		if c.retry.askedUntil > g.now {
+			return ForPause
+		}
+		return ForBackoff
+	case blocked:
+		return ForOrder
+	case joined:
+		return ForLeader
+	case queued:
+		if w, _ := g.gate(c.scope, c.scope.routeFor(c.path, g.now), c.priority); w.until > g.now {
+			return w.reason
+		}
+		return ForSlot
+	}
+	return NotWaiting
+}

@@ -1,0 +1,93 @@
+package governor
+
+const (
+	// plainDebounceMs is the usual fixed debounce. Without word from the server, "auto" is never shorter, and so
+	// never sends more.
+	plainDebounceMs = 300
+	// plainGaps stretches that for a slow typist, whose keys would otherwise each be sent, up to longestPlainMs.
+	plainGaps      = 1.5
+	longestPlainMs = 600
+
+	// Up to spareLevel the server has room for every key. From there the wait grows, and reaches busyGaps of the
+	// typist's own gaps at busyLevel, but never passes longestDebounceMs.
+	spareLevel        = 0.3
+	busyLevel         = 0.9
+	busyGaps          = 2.5
+	longestDebounceMs = 900
+
+	// usualGapMs is assumed until a typist has been heard. A gap over longestGapMs is a pause for thought.
+	usualGapMs   = 200
+	longestGapMs = 1000
+	// gapWeight is the newest gap's share of the running mean.
+	gapWeight = 0.3
+)
+
+// typists remembers the cadence of the most recently used keys. A page has few boxes, and one person.
+type typists [16]typist
+
+type typist struct {
+	key    uint32
+	lastAt Millis
+	gapMs  Millis
+}
+
+// press records a call on a key and returns the typist's usual gap between calls.
+func (ts *typists) press(key string, at Millis) Millis {
+	id, t := hash(key), &ts[0]
+	for i := range ts {
+		if ts[i].key == id && ts[i].gapMs > 0 {
+			t = &ts[i]
+			if gap := at - t.lastAt; gap < longestGapMs {
+				t.gapMs += gapWeight * (max(gap, 1) - t.gapMs)
+			}
+			t.lastAt = at
+			return t.gapMs
+		}
+		if ts[i].lastAt < t.lastAt || ts[i].gapMs == 0 {
+			t = &ts[i]
+		}
+	}
+	*t = typist{key: id, lastAt: at, gapMs: usualGapMs}
+	return t.gapMs
+}
+
+// debounce sets when a new call with a Latest key may go. It runs before the call joins its key's line.
+func (g *Governor) debounce(c *call, r *Request, madeAt Millis) {
+	gapMs := g.typists.press(r.Latest, madeAt)
+	waitMs := r.DebounceMs
+	if waitMs < 0 {
+		level, heard := c.scope.level.current(g.now)
+		waitMs = autoDebounce(gapMs, level, heard && !c.is(Write))
+	}
+	kind := readLine
+	if c.is(Write) {
+		kind = writeLine
+	}
+	c.debounceFrom = madeAt
+	if l := g.lines[kind+r.Latest]; l != nil {
+		if older := l.tickets.last().call; older.retry.attempts == 0 && older.notBefore > g.now {
+			c.debounceFrom = older.debounceFrom
+		}
+	}
+	c.notBefore = min(madeAt+waitMs, c.debounceFrom+orDefault(r.MaxWaitMs, Never))
+}
+
+// autoDebounce spends only capacity that the server has said is spare.
+func autoDebounce(gapMs Millis, level float64, heard bool) Millis {
+	if !heard {
+		return clamp(plainGaps*gapMs, plainDebounceMs, longestPlainMs)
+	}
+	busy := clamp((level-spareLevel)/(busyLevel-spareLevel), 0, 1)
+	return busy * clamp(busyGaps*gapMs, plainDebounceMs, longestDebounceMs)
+}
+
+func (g *Governor) endDebounce(c *call) {
+	if c.retry.attempts == 0 {
+		c.notBefore = min(c.notBefore, g.now)
+		if c.state == sleeping {
+			g.advance(c)
+		}
+	}
+}
+
+func clamp(value, low, high float64) float64 { return min(max(value, low), high) }

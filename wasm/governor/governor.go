@@ -1,0 +1,123 @@
+// Package governor makes every decision about when a call is sent, retried or given up.
+//
+// It is a state machine with no goroutines, clock, I/O or global randomness. The caller sets the time with
+// [Governor.Advance], reports events, takes actions from [Governor.Next] until there are none, and calls again
+// no later than [Governor.WakeAt]. Nothing starts until Next is called, so several events can be reported as one.
+// Strings passed in are read during the call only; what is kept is copied.
+package governor
+
+import "math/rand/v2"
+
+// Millis is a time on the caller's monotonic clock, or a length of time, in milliseconds.
+type Millis = float64
+
+// Never is later than any time.
+const Never Millis = 1e300
+
+const (
+	// DefaultSlots is where adaptive concurrency starts: what a browser allows an origin over HTTP/1.1.
+	DefaultSlots = 6
+	// DefaultMaxQueue is the bound on waiting calls.
+	DefaultMaxQueue = 10_000
+)
+
+// Config is fixed for a governor's life. Zero means the default, except for MaxQueue.
+type Config struct {
+	// Concurrency is the most slots that a scope may use. 0 is adaptive.
+	Concurrency int
+	// MaxQueue is the most calls that may wait.
+	MaxQueue int
+	// RateLimit starts are allowed to each scope in any RateIntervalMs. 0 is no limit.
+	RateLimit      int
+	RateIntervalMs Millis
+	// Tab identifies this governor to the app's other tabs. 0 shares nothing.
+	Tab uint32
+	// Seed drives all jitter.
+	Seed uint64
+}
+
+// Governor is not safe for concurrent use.
+type Governor struct {
+	config Config
+	now    Millis
+	random *rand.PCG
+
+	calls     []*call // by ID
+	evictable [priorities]list[call]
+	lingering list[call]
+	waiting   int
+	inFlight  int
+	sequence  uint64
+
+	scopes scopeTable
+	dirty  list[scope]
+	timers timers
+
+	lines   map[string]*line
+	shares  shares
+	typists typists
+	tabs    tabs
+	warned  bool
+
+	actions []Action
+	taken   int
+}
+
+// New returns an idle governor.
+func New(config Config) *Governor {
+	g := &Governor{config: config, random: rand.NewPCG(config.Seed, config.Seed), lines: map[string]*line{}}
+	g.greet()
+	return g
+}
+
+// Advance sets the time of the events that follow. A clock that steps back is held still.
+func (g *Governor) Advance(now Millis) { g.now = max(g.now, now) }
+
+// Next returns the next thing to do, or false when there is nothing more for now.
+func (g *Governor) Next() (Action, bool) {
+	if g.taken == len(g.actions) {
+		g.actions, g.taken = g.actions[:0], 0
+		g.decide()
+		if len(g.actions) == 0 {
+			return Action{}, false
+		}
+	}
+	g.taken++
+	return g.actions[g.taken-1], true
+}
+
+// WakeAt is when Next must be called again if no event comes first. It is [Never] for an idle governor.
+func (g *Governor) WakeAt() Millis { return g.timers.earliest() }
+
+// Counts returns how many calls are waiting and how many hold a slot.
+func (g *Governor) Counts() (waiting, inFlight int) { return g.waiting, g.inFlight }
+
+func (g *Governor) decide() {
+	for {
+		if t := g.timers.due(g.now); t != nil {
+			if t.call != nil {
+				g.expire(t.call)
+			} else {
+				g.touch(t.scope)
+			}
+		} else if s := g.dirty.first(); s != nil {
+			g.dispatch(s)
+			s.dirty.unlink()
+		} else {
+			break
+		}
+	}
+	g.flushMessages()
+}
+
+// touch marks a scope as one where something may now be able to start.
+func (g *Governor) touch(s *scope) {
+	if s.dirty.list == nil {
+		g.dirty.pushBack(&s.dirty, s)
+	}
+}
+
+// jitter returns a random length of time below spanMs.
+func (g *Governor) jitter(spanMs Millis) Millis {
+	return spanMs * float64(g.random.Uint64()>>11) / (1 << 53)
+}

@@ -1,0 +1,99 @@
+package governor
+
+import "github.com/flyball/flyball/wasm/internal/ascii"
+
+// Flags describe a call.
+type Flags uint32
+
+const (
+	// Write may change the server's state.
+	Write Flags = 1 << iota
+	// Task is not a request. Tasks share one scope, and nothing is learned from them.
+	Task
+	// Ordered keeps call order with the other Ordered calls to its URL.
+	Ordered
+	// Collapsible may be replaced, while it waits, by a newer write with its Latest key, method and URL.
+	Collapsible
+	// Keyed carries an idempotency key.
+	Keyed
+	// OneShot has a body that can be sent only once.
+	OneShot
+	// Light has a body so small that aborting it would not stop it from being applied.
+	Light
+	// Abortable has a caller whose abort, even while it reads the body, must come through [Governor.Abort].
+	Abortable
+	// Held keeps its place in order but is not sent until [Governor.Proceed].
+	Held
+	// Sent already has an attempt under way.
+	Sent
+	// Delivered already has its response, and holds a slot until [Governor.Release].
+	Delivered
+
+	// repeatable may be sent again after an attempt that might have been applied.
+	repeatable
+)
+
+// Priority is queue order.
+type Priority int
+
+const (
+	High Priority = iota
+	Auto
+	Low
+	priorities
+)
+
+// Default asks for an option's default.
+const Default = -1
+
+// Request describes a new call. Lengths of time and Retries may be [Default].
+type Request struct {
+	ID       ID
+	Flags    Flags
+	Priority Priority
+
+	Method string
+	// URL is absolute, and empty for a task or for a scheme that reaches no server.
+	URL string
+	// Scope, if not empty, replaces the URL's origin, and makes every limit cover the whole scope.
+	Scope string
+	// Latest and Serial are keys; empty means none.
+	Latest, Serial string
+	// Variant, if not empty, lets reads with the same method, URL and Variant share a request.
+	Variant string
+
+	DebounceMs, MaxWaitMs       Millis
+	TimeoutMs, AttemptTimeoutMs Millis
+	Retries                     int
+	BaseDelayMs                 Millis
+	// PatienceMs is the longest wait for a server that the call will sit out.
+	PatienceMs Millis
+	// AgeMs is how long ago the call was made, and AttemptAgeMs how long ago its attempt left if it is Sent.
+	AgeMs, AttemptAgeMs Millis
+}
+
+// maxPathBytes is how much of a path tells it from others. Longer paths that agree this far share their limits.
+const maxPathBytes = 512
+
+// split returns the origin and the path that the request's limits go by.
+func (r *Request) split() (origin, path string) {
+	if _, rest, ok := ascii.Cut(r.URL, '/'); ok && rest != "" {
+		end := len(r.URL) - len(rest) + 1 + len(ascii.Before(rest[1:], '/'))
+		origin, path = r.URL[:end], r.URL[end:]
+	}
+	if r.Scope != "" || path == "" {
+		return origin, "/"
+	}
+	path = path[:min(len(path), maxPathBytes)]
+	return origin, ascii.Before(ascii.Before(path, '?'), '#')
+}
+
+// resource is the URL as the server sees it.
+func (r *Request) resource() string { return ascii.Before(r.URL, '#') }
+
+func orDefault(value, fallback Millis) Millis {
+	if value < 0 {
+		return fallback
+	}
+	return value
+}

@@ -1,0 +1,115 @@
+package governor
+
+// Abort reports that a call's caller has left.
+func (g *Governor) Abort(id ID) {
+	if c := g.find(id); c != nil {
+		g.leave(c, CodeAborted)
+	}
+}
+
+// Release frees a delivered call's slot. With bodyDone false, the body may still be read later, so the call can
+// still be superseded or time out.
+func (g *Governor) Release(id ID, bodyDone bool) {
+	c := g.find(id)
+	switch {
+	case c == nil || c.state != reading && c.state != lingering:
+	case bodyDone:
+		g.forget(c)
+	case c.state == reading:
+		g.linger(c)
+	}
+}
+
+// delivered moves on a call whose caller has just been given its outcome.
+func (g *Governor) delivered(c *call, hasBody bool) {
+	g.leaveLines(c, false)
+	switch {
+	case !hasBody:
+		g.forget(c)
+	case c.state == sent:
+		g.enter(c, reading)
+	default:
+		g.linger(c)
+	}
+}
+
+func (g *Governor) linger(c *call) {
+	if c.deadline >= Never && !c.ties.supersedable() && !c.is(Abortable) {
+		g.forget(c)
+		return
+	}
+	g.enter(c, lingering)
+	g.lingering.pushBack(&c.place, c)
+	if g.lingering.size > MaxLingering {
+		g.forget(g.lingering.first())
+	}
+}
+
+// leave rejects one caller. The call goes on if others depend on it, or if it is a write that must finish.
+func (g *Governor) leave(c *call, code Code) {
+	g.reject(c, code, g.now)
+	g.leaveReadLine(c)
+	leader := c.ties.leaderOrNil()
+	switch {
+	case c.state == sent && c.mustFinish(code):
+		c.attemptDeadline = min(c.attemptDeadline, g.now+AbandonMs)
+		g.arm(c)
+	case !c.ties.followed():
+		g.end(c)
+		if leader != nil && leader.settled && !leader.is(Write) && !leader.ties.followed() {
+			g.end(leader)
+		}
+	case c.is(Write):
+		g.promote(c)
+	default:
+		g.arm(c)
+	}
+}
+
+// mustFinish reports whether aborting a sent call could let a later one overtake it on the server.
+func (c *call) mustFinish(code Code) bool {
+	if !c.ties.ordered() || !c.is(Write|Task) {
+		return false
+	}
+	// An upload that its caller stops, and that has no key, is aborted as fetch would abort it.
+	return code != CodeAborted || c.is(Light) || c.ties.keyed
+}
+
+// refuse rejects a call and its followers.
+func (g *Governor) refuse(c *call, code Code, retryAt Millis) {
+	for _, follower := range followersOf(c) {
+		g.reject(follower, code, retryAt)
+		g.forget(follower)
+	}
+	g.reject(c, code, retryAt)
+	g.end(c)
+}
+
+func (g *Governor) reject(c *call, code Code, retryAt Millis) {
+	if !c.settled {
+		g.actions = append(g.actions, Action{Kind: Reject, Call: c.id, Code: code, Value: retryAt - g.now})
+	}
+	c.settled, c.deadline = true, Never
+}
+
+// end stops whatever a call is doing and forgets it.
+func (g *Governor) end(c *call) {
+	if c.state == sent && !c.flight.landed {
+		g.land(c, abandoned, nil)
+	}
+	if c.state >= sent {
+		g.emit(Discard, c, 0)
+	}
+	g.forget(c)
+}
+
+func (g *Governor) forget(c *call) {
+	g.enter(c, done)
+	g.leaveLines(c, true)
+	g.calls[c.id] = nil
+	g.emit(Forget, c, 0)
+	c.scope.departures.mark(g.now, departureSpanMs)
+	if c.scope.calls--; c.scope.calls == 0 {
+		g.scopes.rest(c.scope)
+	}
+}

@@ -1,0 +1,182 @@
+//go:build wasip1
+
+// Command wasm is the core's boundary: a WASI reactor whose exports pass numbers as arguments, and text through
+// one buffer. Every export that reports an event takes the time first. js/src/core.ts is its only caller.
+package main
+
+import (
+	"unsafe"
+
+	"github.com/flyball/flyball/wasm/governor"
+	"github.com/flyball/flyball/wasm/internal/ascii"
+)
+
+var (
+	// version is set by the build, which gives the shim the same string.
+	version string
+
+	g      *governor.Governor
+	action governor.Action
+	input  [governor.MaxTextBytes]byte
+	output []byte
+)
+
+func main() {}
+
+// text views the input in place. The governor copies what it keeps.
+func text(length int32) string { return unsafe.String(&input[0], length) }
+
+// request reads the method, URL, latest key, serial key, variant and scope, one to a line.
+func request(length int32) (r governor.Request) {
+	r.Scope = text(length)
+	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant} {
+		*field, r.Scope, _ = ascii.Cut(r.Scope, '\n')
+	}
+	return r
+}
+
+//go:wasmexport input
+func inputAddress() unsafe.Pointer { return unsafe.Pointer(&input[0]) }
+
+// outputAddress is where the bytes are whose length version, scopes or message last returned.
+//
+//go:wasmexport output
+func outputAddress() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(output)) }
+
+//go:wasmexport version
+func writeVersion() int32 {
+	output = append(output[:0], version...)
+	return int32(len(output))
+}
+
+//go:wasmexport configure
+func configure(concurrency, maxQueue, rateLimit int32, rateIntervalMs float64, tab, seed uint32) {
+	g = governor.New(governor.Config{
+		Concurrency: int(concurrency), MaxQueue: int(maxQueue), RateLimit: int(rateLimit), RateIntervalMs: rateIntervalMs,
+		Tab: tab, Seed: uint64(seed),
+	})
+}
+
+//go:wasmexport submit
+func submit(now float64, id, flags uint32, priority, length, retries int32,
+	debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs, baseDelayMs, patienceMs, ageMs, attemptAgeMs float64,
+) {
+	r := request(length)
+	r.ID, r.Flags, r.Priority, r.Retries = governor.ID(id), governor.Flags(flags), governor.Priority(priority), int(retries)
+	r.DebounceMs, r.MaxWaitMs, r.TimeoutMs, r.AttemptTimeoutMs = debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs
+	r.BaseDelayMs, r.PatienceMs, r.AgeMs, r.AttemptAgeMs = baseDelayMs, patienceMs, ageMs, attemptAgeMs
+	g.Advance(now)
+	g.Submit(&r)
+}
+
+// finish reads the response's fields from the input.
+//
+//go:wasmexport finish
+func finish(now float64, id uint32, status int32, facts uint32, length int32, clockMs float64) {
+	g.Advance(now)
+	g.Finish(governor.ID(id), &governor.Outcome{Status: int(status), Facts: governor.Facts(facts), Fields: text(length), ClockMs: clockMs})
+}
+
+// overhear reads the response's fields, a NUL, and the request's text.
+//
+//go:wasmexport overhear
+func overhear(now float64, status int32, facts uint32, length int32, clockMs, sentAgeMs, answerAgeMs float64) {
+	fields, rest, _ := ascii.Cut(text(length), '\x00')
+	fields = ascii.Clone(fields)
+	r := request(int32(copy(input[:], rest)))
+	r.AgeMs, r.AttemptAgeMs = sentAgeMs, answerAgeMs
+	g.Advance(now)
+	g.Overhear(&r, &governor.Outcome{Status: int(status), Facts: governor.Facts(facts), Fields: fields, ClockMs: clockMs})
+}
+
+//go:wasmexport release
+func release(now float64, id uint32, bodyDone int32) {
+	g.Advance(now)
+	g.Release(governor.ID(id), bodyDone != 0)
+}
+
+//go:wasmexport abort
+func abort(now float64, id uint32) {
+	g.Advance(now)
+	g.Abort(governor.ID(id))
+}
+
+//go:wasmexport proceed
+func proceed(now float64, id uint32) {
+	g.Advance(now)
+	g.Proceed(governor.ID(id))
+}
+
+//go:wasmexport rush
+func rush(now float64, id uint32, urgency int32) {
+	g.Advance(now)
+	g.Rush(governor.ID(id), governor.Urgency(urgency))
+}
+
+//go:wasmexport cancel
+func cancel(now float64, length int32) {
+	g.Advance(now)
+	g.Cancel(text(length))
+}
+
+//go:wasmexport flush
+func flush(now float64, length int32) {
+	g.Advance(now)
+	g.Flush(text(length))
+}
+
+//go:wasmexport online
+func online(now float64) {
+	g.Advance(now)
+	g.Online()
+}
+
+//go:wasmexport receive
+func receive(now float64, length int32) {
+	g.Advance(now)
+	g.Receive(input[:length])
+}
+
+//go:wasmexport tick
+func tick(now float64) { g.Advance(now) }
+
+//go:wasmexport multiplexed
+func multiplexed(id uint32) { g.Multiplexed(governor.ID(id)) }
+
+// next returns an action as call<<8 | code<<4 | kind, or 0 when there is none.
+//
+//go:wasmexport next
+func next() uint32 {
+	action, _ = g.Next()
+	return uint32(action.Call)<<8 | uint32(action.Code)<<4 | uint32(action.Kind)
+}
+
+// value belongs to the action that next last returned.
+//
+//go:wasmexport value
+func value() float64 { return action.Value }
+
+//go:wasmexport wakeAt
+func wakeAt() float64 { return g.WakeAt() }
+
+//go:wasmexport followed
+func followed(id uint32) bool { return g.Followed(governor.ID(id)) }
+
+//go:wasmexport why
+func why(now float64, id uint32) int32 {
+	g.Advance(now)
+	return int32(g.Why(governor.ID(id)))
+}
+
+//go:wasmexport scopes
+func scopes(now float64) int32 {
+	g.Advance(now)
+	output = g.AppendScopes(output[:0])
+	return int32(len(output))
+}
+
+//go:wasmexport message
+func message() int32 {
+	output = append(output[:0], g.Message()...)
+	return int32(len(output))
+}
