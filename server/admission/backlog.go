@@ -18,14 +18,13 @@ const (
 // pace is how the server is working through its requests.
 type pace struct {
 	limit      int
-	atCapacity bool // the limit is known to be all that the server can take
+	rate       float64 // requests a second that it finishes when it is full
+	owed       seconds // extra patience
+	atCapacity bool    // the limit is known to be all that the server can take
 	latency    seconds
 	baseline   seconds
 	burstiness float64 // 1 + the squared variation of latency; queues grow in proportion to it
 }
-
-// rate is the requests a second that the server finishes when every slot is taken.
-func (p pace) rate() float64 { return float64(max(1, p.limit)) / p.latency }
 
 // backlog decides how many may wait, for how long and in what order.
 //
@@ -46,7 +45,7 @@ type backlog struct {
 	releases float64
 
 	growths, lastLength int
-	lastLook seconds
+	lastLook            seconds
 
 	patience  seconds
 	deep      int
@@ -58,12 +57,12 @@ type backlog struct {
 
 // review recomputes the policy, elapsed seconds after the last time.
 func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
-	rate := p.rate()
+	rate := p.rate
 	b.horizon = min(max(shortestHorizon, 30*p.burstiness/rate), mostPatience)
 	b.elapsed += elapsed
 	b.deep = int(chanceBacklog*p.burstiness) + p.limit/2
 	if b.patience = b.maxWait; b.patience == 0 {
-		b.patience = min(max(leastPatience, 10*p.baseline, 2*float64(b.deep)/rate), mostPatience)
+		b.patience = min(max(leastPatience, 10*p.baseline, 2*float64(b.deep)/rate)+p.owed, mostPatience)
 	}
 	b.shedding = b.shedding && now-b.shedAt < 3*b.horizon
 	b.watchGrowth(now, waiting, p)
@@ -98,7 +97,7 @@ func (b *backlog) watchGrowth(now seconds, waiting int, p pace) {
 		if b.growths++; waiting <= b.lastLength || b.excess[0] < 1 {
 			b.growths = 0
 		}
-		if b.growths > 2 {
+		if b.growths > 2 && waiting > 2*b.deep {
 			b.shedding, b.shedAt = true, now
 		}
 		b.lastLength, b.lastLook = waiting, now

@@ -12,7 +12,7 @@ const (
 	leastCohort        = 6
 	largestCohort      = 2000
 	// cohortMemory is how many cohorts that agree are averaged.
-	cohortMemory = 4
+	cohortMemory = 3
 	// A difference of this many standard errors is a change, not noise.
 	significant = 3
 	// assumedVariation stands in until it is measured: that of a typical database query.
@@ -37,10 +37,10 @@ func (m moments) variance() float64 { return max(0, m.squares/m.count-m.mean()*m
 // It is measured on cohorts: sets of requests chosen at admission and counted when the last has ended. Counting
 // requests as they end would see the quick ones first.
 type baseline struct {
-	mean      seconds // 0 until a request has ended
-	variation float64 // variance over squared mean
-	known     moments
-	early moments // all samples, while little is known
+	mean             seconds // 0 until a request has ended
+	variation        float64 // variance over squared mean
+	known            moments
+	early            moments // all samples, while little is known
 	spread, observed float64 // variation within windows, and how many samples that rests on
 
 	cohort   uint32 // names the present cohort; 0 marks a request outside any
@@ -99,10 +99,11 @@ func (b *baseline) merge(doubt, trust float64) (changed bool) {
 	if known.count > 0 {
 		gap := math.Log(max(shortestLatency, fresh.mean()) / b.mean)
 		surprise := math.Abs(gap) / (b.noise(fresh.count) + b.error()/2 + 0.02)
-		// What was known counts for less the more the cohort contradicts it, and for nothing if it bears out the doubt.
+		// What was known counts for less the more the cohort contradicts it, and less again as far as it bears
+		// out the doubt: too low a baseline costs goodput, while one too high costs only a little latency.
 		trust /= 1 + math.Pow(surprise/2, 6)
-		if doubt > 1 && surprise > 1.5 && gap > math.Log(doubt)/2 {
-			trust = 0
+		if doubt > 1 && gap > 0 {
+			trust *= max(0, 1-gap/max(0.6*math.Log(doubt), 2*b.noise(fresh.count), 0.05))
 		}
 		changed = trust < 0.1
 		keep := trust * min(1, cohortMemory*max(fresh.count, b.enough())/(known.count+fresh.count))

@@ -53,6 +53,8 @@ func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
 	if hosted {
 		caller = x.callerNow()
 		x.permit.goAway()
+	} else if b.gate.acquireBriskly(ctx, caller, &permit) {
+		return permit, nil
 	}
 	level, refusal, err := b.gate.acquire(ctx, caller, &permit)
 	if refusal.reason != "" {

@@ -57,13 +57,13 @@ type estimator struct {
 	limit, most int
 	fixed       bool // a bulkhead's: it measures, and the limit stays
 
-	base   baseline
-	curve  curve
-	slope slope
-	window load    // since the last decision
+	base      baseline
+	curve     curve
+	slope     slope
+	window    load    // since the last decision
 	latencies moments // of the window
-	full   float64 // how many of the window's requests ended with every slot taken
-	recent load    // the windows since the last sudden change, older ones fading
+	full      float64 // how many of the window's requests ended with every slot taken
+	recent    load    // the windows since the last sudden change, older ones fading
 
 	latency   seconds // recent mean
 	working   float64
@@ -75,7 +75,7 @@ type estimator struct {
 	decidedAt seconds
 
 	unqueued int // requests admitted at up to this concurrency count towards the baseline
-	probe probe
+	probe    probe
 }
 
 func newEstimator(most int, fixed bool) estimator {
@@ -210,9 +210,9 @@ func (e *estimator) remember() {
 
 // slack is how far above capacity a saturated server's limit stands. Some is needed to notice capacity growing,
 // and more where the measurements are noisier.
-func (e *estimator) slack() float64 { 
+func (e *estimator) slack() float64 {
 	return min(1, 0.15+0.1*e.base.variation+e.base.error()+0.25/e.working)
- }
+}
 
 func (e *estimator) setLimit(pressed bool) {
 	var target float64

@@ -5,6 +5,7 @@ import (
 	"math"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -33,20 +34,24 @@ type gate struct {
 	maxQueue int
 	log      refusalLog
 
+	brisk atomic.Bool // calls are short enough for acquireBriskly
+
 	mu       sync.Mutex
+	untimed  int // calls since the last timed one
 	limit    int // the estimator's, less what pressure takes
 	inFlight int
+	stalled  bool // nothing has ended for far longer than a request takes
 	closed   bool
 	drained  chan struct{} // closed once the gate is closed and empty
 
 	arrived, admitted, completed, abandoned uint64
 	refused                                 Refusals
 
-	reviewedAt, releasedAt seconds
-	timer                  *time.Timer
-	timerSet               bool
-	median, quickest       quantile
-	turnedAway             float64 // refusals in the last few seconds: callers who will be back
+	reviewedAt, movedAt seconds
+	timer               *time.Timer
+	timerSet            bool
+	median, quickest    quantile
+	turnedAway          float64 // refusals in the last few seconds: callers who will be back
 
 	queue     queue
 	backlog   backlog
@@ -124,9 +129,6 @@ func (g *gate) acquire(ctx context.Context, caller Caller, permit *Permit) (floa
 		return level, refusal, nil
 	}
 	w := &waiter{class: class, since: now, deadline: now + budget - seconds(g.quickest), left: ctx.Done(), done: make(chan struct{})}
-	if g.queue.length == 0 {
-		g.releasedAt = max(g.releasedAt, now-g.stallTime()/2)
-	}
 	g.queue.push(w)
 	g.setTimer()
 	g.mu.Unlock()
@@ -145,10 +147,10 @@ func (g *gate) screen(now seconds, c class, budget seconds) verdict {
 		// With no samples to correct it, an old figure could refuse short budgets for ever.
 		g.quickest *= 0.99
 		return g.refuse(now, ReasonBudget)
-	case ahead >= g.backlog.places[c]:
+	case ahead >= g.backlog.places[c], g.stalled && g.backlog.shedding && c < classOf(High, false):
 		return g.refuse(now, g.overload)
 	case g.estimator.latency > 0 && !g.backlog.newestFirst(c, ahead) && !g.backlog.impatient &&
-		budget < seconds(g.quickest)+float64(ahead)/g.pace().rate():
+		budget < seconds(g.quickest)+float64(ahead)/g.pace().rate:
 		return g.refuse(now, ReasonBudget)
 	case g.queue.length < g.maxQueue:
 		return verdict{}
@@ -197,6 +199,7 @@ func (g *gate) wait(ctx context.Context, w *waiter, permit *Permit) (float64, ve
 // take occupies a slot for a request that began at start.
 func (g *gate) take(start seconds) slot {
 	g.inFlight++
+	g.movedAt = max(g.movedAt, start)
 	return slot{start: start, concurrency: g.inFlight, cohort: g.estimator.admit(start, g.inFlight), term: g.leases.take()}
 }
 
@@ -209,7 +212,7 @@ func (g *gate) give(now seconds, s slot, latency seconds) {
 	if !g.leases.give(s.term) {
 		return
 	}
-	g.releasedAt = now
+	g.movedAt, g.stalled = now, false
 	g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.strain())
 	g.inFlight--
 	g.setLimit()

@@ -70,6 +70,9 @@ func (l *Limiter) acquire(ctx context.Context, caller Caller, permit *Permit) er
 			return refusal.err()
 		}
 	}
+	if l.gate.acquireBriskly(ctx, caller, permit) {
+		return nil
+	}
 	_, refusal, err := l.gate.acquire(ctx, caller, permit)
 	if refusal.reason != "" {
 		return refusal.err()

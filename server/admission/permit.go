@@ -6,6 +6,8 @@ type Permit struct {
 	gate *gate
 	host *exchange // the request that a bulkhead's permit was taken for
 
+	untimed bool
+
 	// The rest is guarded by the gate's lock.
 	slot     slot
 	ended    bool
@@ -25,7 +27,7 @@ func (p *Permit) holdsSlot() bool { return !p.ended && !p.streamed && p.away == 
 
 func (p *Permit) end(sample bool) {
 	g := p.gate
-	if g == nil {
+	if g == nil || p.untimed && g.releaseBriskly(p) {
 		return
 	}
 	now := g.lock()
@@ -35,7 +37,7 @@ func (p *Permit) end(sample bool) {
 	}
 	if p.holdsSlot() {
 		latency := -1.0
-		if sample {
+		if sample && !p.untimed {
 			latency = max(0, now-p.slot.start)
 		}
 		g.give(now, p.slot, latency)

@@ -33,6 +33,7 @@ type probe struct {
 	measuredAt seconds // when any cohort last ended
 	// depth is the limit of the last probe since the server became saturated, or 0.
 	depth int
+	found float64 // the capacity as of that probe
 	// shallow says that the probe before this one may have met a queue.
 	shallow bool
 }
@@ -41,12 +42,24 @@ type probe struct {
 // probe's limit, then either that probe met a queue, or the service time has risen since.
 func (e *estimator) doubtful() bool {
 	depth := float64(e.probe.depth)
-	return depth == 0 || e.working < 1.05*depth && (depth > 1 || e.recent.ratio(e.base.mean) > 2*e.recent.concurrency/e.recent.count)
+	if depth == 1 {
+		// No queue is possible, so only latency that a queue could not explain is in doubt.
+		return e.recent.ratio(e.base.mean) > 1.5*e.recent.concurrency/e.recent.count
+	}
+	return depth == 0 || e.working < max(1.05*depth, 0.75*e.probe.found)
 }
 
 // settled reports whether the server is saturated and the limit is known to fit it.
 func (e *estimator) settled() bool {
 	return e.saturated && e.probe.phase == notProbing && e.recent.count > 0 && !e.doubtful()
+}
+
+// owed is how much longer than usual a request may wait, because a recent probe held work back.
+func (p *probe) owed(now seconds) seconds {
+	if p.phase == probeFilling {
+		return now - p.began
+	}
+	return max(0, p.took-(now-p.began-p.took)/10)
 }
 
 // startProbe begins a probe if one is due.
@@ -58,7 +71,7 @@ func (e *estimator) startProbe(now seconds, ratio float64, pressed bool, queue s
 	p := &e.probe
 	p.phase, p.began, p.doubt = probeFilling, now, max(1, ratio)
 	depth, concurrency := probeDepth*e.working, e.recent.concurrency/e.recent.count
-	if p.shallow = e.saturated && p.depth > 0 && e.doubtful(); p.shallow {
+	if p.shallow = e.saturated && e.working < 1.05*float64(p.depth); p.shallow {
 		depth = min(depth, 2*float64(p.depth)/3)
 	}
 	// A deep cut on thin evidence costs more than a second probe.
@@ -139,5 +152,6 @@ func (e *estimator) closeCohort(now seconds) {
 	} else if measured.count > 0 {
 		e.working = max(e.measureWorking(), float64(p.depth)*min(1, e.base.mean/measured.mean()))
 	}
+	p.found = e.working
 	e.setLimit(true)
 }

@@ -31,18 +31,20 @@ func (g *gate) review(now seconds) {
 			g.inFlight -= lapsed
 			e.closeCohort(now)
 		}
-		if g.queue.length > 0 && now-g.releasedAt > g.stallTime() {
-			g.releasedAt = now
-			e.stalled(now, g.inFlight)
-		}
+	}
+	wanted := g.queue.length > 0 || now-g.backlog.shedAt < shortestStall && g.backlog.shedding
+	if wanted && g.inFlight >= g.limit && now-g.movedAt > g.stallTime() {
+		g.movedAt, g.stalled = now, true
+		e.stalled(now, g.inFlight)
 	}
 	e.curve.fade(math.Exp2(-elapsed/provenHalfLife), 4*e.memory())
-	g.squeeze.review(elapsed, e.limit, g.queue.length > 0 || g.backlog.shedding)
+	g.squeeze.review(elapsed, e.limit, wanted)
 	g.setLimit()
+	g.brisk.Store(e.base.firm() && e.latency < briskLatency && elapsed < 2*tickInterval)
 
 	pace := g.pace()
 	g.backlog.review(now, elapsed, g.queue.length, pace)
-	g.fairness.review(elapsed, g.backlog.horizon, pace.rate())
+	g.fairness.review(elapsed, g.backlog.horizon, pace.rate)
 	g.ages.review(now)
 	g.turnedAway *= math.Exp(-elapsed / returnHorizon)
 	g.expire(now)
@@ -92,10 +94,17 @@ func (g *gate) setTimer() {
 
 func (g *gate) pace() pace {
 	e := &g.estimator
+	latency := cmp.Or(e.latency, assumedLatency)
+	rate := float64(max(1, g.limit)) / latency
+	if e.saturated && e.limit == g.limit {
+		rate = max(rate, e.working/e.base.mean)
+	}
 	return pace{
+		rate:       rate,
+		owed:       e.probe.owed(g.reviewedAt),
 		limit:      g.limit,
 		atCapacity: e.settled() || g.limit == e.most || g.limit < e.limit,
-		latency:    cmp.Or(e.latency, assumedLatency),
+		latency:    latency,
 		baseline:   cmp.Or(e.base.mean, assumedLatency),
 		burstiness: 1 + e.base.variation,
 	}
@@ -113,7 +122,7 @@ func (g *gate) drain() seconds {
 		return 0
 	}
 	pace := g.pace()
-	return pace.latency + float64(g.queue.length)/pace.rate()
+	return pace.latency + float64(g.queue.length)/pace.rate
 }
 
 // refuse counts a refusal and picks its wait: the time to drain, and a random place among those already turned away.
@@ -131,7 +140,7 @@ func (g *gate) refuse(now seconds, reason Reason) verdict {
 		// Neither passes sooner than a collection or a restart.
 		least = max(least, 1)
 	}
-	crowd := min(max(least, g.turnedAway/g.pace().rate()), longestRetry-least)
+	crowd := min(max(least, g.turnedAway/g.pace().rate), longestRetry-least)
 	return verdict{reason, least + rand.Float64()*crowd}
 }
 

@@ -7,20 +7,23 @@ type Shape struct {
 	Workers int
 	Service time.Duration
 	Cost    Cost
-	// Rounds is the length of the measured phase, in service times.
-	Rounds int
-	Seed   uint64
-}
+	// Rounds is the length of the measured phase, and WarmRounds of any before it, in service times.
+	Rounds, WarmRounds int
+	Seed               uint64
 
-// warmRounds is the length of the phase before the measured one, in service times.
-const warmRounds = 100
+	dear bool
+}
 
 func (s Shape) phase(rounds int, load float64) Phase {
 	return Phase{Length: time.Duration(rounds) * s.Service, Workers: s.Workers, Service: s.Service, Load: load}
 }
 
 func (s Shape) scenario(phases ...Phase) Scenario {
-	return Scenario{Phases: phases, Cost: s.Cost, Deadline: max(time.Second, 5*s.Service), Seed: s.Seed}
+	deadline := 5 * phases[len(phases)-1].Service
+	if s.dear {
+		deadline *= 10
+	}
+	return Scenario{Phases: phases, Cost: s.Cost, Deadline: max(time.Second, deadline), Seed: s.Seed}
 }
 
 // Cold offers a load to a limiter that has seen nothing.
@@ -28,15 +31,13 @@ func (s Shape) Cold(load float64) Scenario { return s.scenario(s.phase(s.Rounds,
 
 // Warm steps from half load to the given one.
 func (s Shape) Warm(load float64) Scenario {
-	return s.scenario(s.phase(warmRounds, 0.5), s.phase(s.Rounds, load))
+	return s.scenario(s.phase(s.WarmRounds, 0.5), s.phase(s.Rounds, load))
 }
 
 // Mixed makes one request in ten a hundred times dearer. The deadline allows for the dear ones.
-func (s Shape) Mixed(play func(Shape) Scenario) Scenario {
-	s.Cost = Mixed(0.1, 100)
-	scenario := play(s)
-	scenario.Deadline = max(time.Second, 50*s.Service)
-	return scenario
+func (s Shape) Mixed() Shape {
+	s.Cost, s.dear = Mixed(0.1, 100), true
+	return s
 }
 
 // Crowded is Warm on a backend that takes half as long again when it holds twice as many requests as workers.
@@ -50,14 +51,12 @@ func (s Shape) Crowded(load float64) Scenario {
 func (s Shape) Slowed(factor, load float64) Scenario {
 	after := s.phase(s.Rounds, load)
 	after.Service = time.Duration(factor * float64(s.Service))
-	scenario := s.scenario(s.phase(warmRounds, load/factor), after)
-	scenario.Deadline = max(scenario.Deadline, 5*after.Service)
-	return scenario
+	return s.scenario(s.phase(s.WarmRounds, load/factor), after)
 }
 
 // Resized multiplies the workers under steady arrivals, which made the given load before.
 func (s Shape) Resized(factor, load float64) Scenario {
 	after := s.phase(s.Rounds, load/factor)
 	after.Workers = max(1, int(factor*float64(s.Workers)))
-	return s.scenario(s.phase(warmRounds, load), after)
+	return s.scenario(s.phase(s.WarmRounds, load), after)
 }
