@@ -1,0 +1,73 @@
+import { CALL_RULES, check } from "./options.js";
+import type { GovernedInit } from "./types.js";
+
+/** Fetch's arguments as they were at the call, in a form that can be sent again. */
+export interface Arguments {
+  /** A URL as the caller wrote it, or a Request that only we hold. */
+  input: string | Request;
+  /** Fetch's own options, without `signal`. */
+  init: RequestInit;
+  /** The governor's options. */
+  options: GovernedInit;
+  /** The body is a stream, which can be sent only once. */
+  oneShot: boolean;
+  /** The body's size in bytes, or a little more; NaN if it is not known. */
+  size: number;
+}
+
+/** Covers a part's boundary and headers in a FormData. */
+const PART_BYTES = 1024;
+
+function sizeOf(body: unknown): number {
+  if (body instanceof FormData)
+    return [...body].reduce((sum, [name, value]) => sum + sizeOf(name) + sizeOf(value) + PART_BYTES, 0);
+  if (typeof body === "string") return /\P{ASCII}/u.test(body) ? new Blob([body]).size : body.length;
+  if (body instanceof URLSearchParams) return `${body}`.length;
+  return body == null ? 0 : ((body as Blob).size ?? (body as ArrayBuffer).byteLength ?? NaN);
+}
+
+/** Giving a Request any options resets its referrer, unless that is given again. */
+export const referrerOf = ({ referrer, referrerPolicy }: Request): RequestInit => ({ referrer, referrerPolicy });
+
+/** Reads the arguments now, so that later changes to them make no difference, however late the request is sent. */
+export function readArguments(input: RequestInfo | URL, given: GovernedInit | undefined): Arguments {
+  const init: RequestInit = {};
+  const options: GovernedInit = {};
+  for (const name in given) {
+    const value = given[name as never];
+    const rule = CALL_RULES[name];
+    if (value === undefined) continue;
+    if (rule) check(name, value, rule);
+    (rule ? options : init)[name as never] = value;
+  }
+  if (options.priority) init.priority = options.priority;
+  if (init.headers) init.headers = new Headers(init.headers);
+
+  const { body } = init;
+  let oneShot = body instanceof ReadableStream || Symbol.asyncIterator in Object(body);
+  if (!(input instanceof Request)) {
+    input = `${input}`;
+    const immutable = body == null || typeof body === "string" || body instanceof Blob;
+    // The constructor refuses a GET with a body, as fetch would.
+    if (body != null && /^(get|head)$/i.test(init.method ?? "get")) new Request("http://a", init);
+    if (immutable || oneShot) return { input, init, options, oneShot, size: sizeOf(body) };
+  } else {
+    if (options.signal === undefined) options.signal = input.signal;
+    if (body == null && input.body !== null && !/^(GET|HEAD)$/.test(input.method)) {
+      // Only a body made from a stream is refused in no-cors mode, and a refusal leaves it unread.
+      const { method, mode, cache, headers } = input;
+      const restored = { method, mode, cache, headers, ...referrerOf(input) };
+      try {
+        input = new Request(new Request(input, { method: "POST", mode: "no-cors", cache: "default" }), restored);
+      } catch {
+        oneShot = true;
+      }
+    }
+  }
+  // A Request copies a body that could change, and gives a FormData its one boundary.
+  const kept = input instanceof Request && Object.keys(init).length === 0 ? referrerOf(input) : {};
+  const request = new Request(input, { ...kept, ...init, signal: null });
+  for (const name in request) delete init[name as keyof RequestInit];
+  const size = body == null && request.body !== null ? NaN : sizeOf(body);
+  return { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size };
+}

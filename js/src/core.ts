@@ -1,0 +1,215 @@
+import { type Call, type Outcome, quoted, RELEASED, WAITING } from "./call.js";
+import * as C from "./constants.js";
+import type { Engine } from "./engine.js";
+import { GovernorError, type GovernorErrorCode } from "./errors.js";
+import type { Host } from "./host.js";
+import type { Exports, Instance } from "./instance.js";
+import type { RequestCall } from "./request.js";
+import { Tabs } from "./tabs.js";
+
+/** The longest delay that `setTimeout` can hold. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
+
+const orDefault = (value: unknown) => (typeof value === "number" ? Math.min(value, C.NEVER) : C.DEFAULT);
+
+/** Carries events into the WebAssembly core and its actions out. It owns the governor's one timer. */
+export class Core implements Engine {
+  readonly #host: Host;
+  readonly #instance: Instance;
+  readonly #go: Exports;
+  readonly #tabs?: Tabs;
+  /** By id. Ids are used again, so that the core's table stays small. */
+  readonly #calls: (Call | undefined)[] = [undefined];
+  readonly #freeIds: number[] = [];
+  #timer?: ReturnType<typeof setTimeout> & { ref?(): void; unref?(): void };
+  #timerAt: number = C.NEVER;
+  #stopped = false;
+
+  constructor(host: Host, instance: Instance) {
+    this.#host = host;
+    this.#instance = instance;
+    this.#go = instance.exports;
+    const { concurrency = 0, rate, tabs = "location" in globalThis } = host.options;
+    const [tab = 0, seed = 0] = crypto.getRandomValues(new Uint32Array(2));
+    this.#go.configure(concurrency, host.maxQueue, rate?.limit ?? 0, rate?.intervalMs ?? 0, tabs ? tab | 1 : 0, seed);
+    if (tabs) this.#tabs = new Tabs((message) => this.#event((go, now) => go.receive(now, instance.write(message))));
+    globalThis.addEventListener?.("online", this);
+  }
+
+  /** Calls the module. If it traps, the host goes back to the gate. */
+  #use<T>(use: (go: Exports, now: number) => T, now = performance.now()): T | undefined {
+    try {
+      if (this.#stopped) return undefined;
+      this.#host.now = now;
+      return use(this.#go, now);
+    } catch (error) {
+      this.#host.lose(error);
+      return undefined;
+    }
+  }
+
+  #event(report: (go: Exports, now: number) => unknown) {
+    this.#use(report);
+    this.#host.step();
+  }
+
+  handleEvent(): void {
+    this.#event((go, now) => go.online(now));
+  }
+
+  submit(call: Call): void {
+    const { options, retry, phase } = call;
+    call.id = this.#freeIds.pop() ?? this.#calls.length;
+    this.#calls[call.id] = call;
+    this.#use(
+      (go, now) =>
+        go.submit(
+          now,
+          call.id,
+          call.flags | (phase === RELEASED ? C.DELIVERED : phase),
+          call.priority,
+          this.#instance.write(call.text),
+          retry.limit ?? C.DEFAULT,
+          orDefault(options.debounce),
+          orDefault(options.maxWait),
+          orDefault(options.timeout),
+          orDefault(options.attemptTimeout),
+          orDefault(retry.baseDelayMs),
+          orDefault(retry.maxWaitMs),
+          now - call.madeAt,
+          phase === WAITING ? 0 : now - call.sentAt,
+        ),
+      Math.max(call.madeAt, this.#host.now),
+    );
+  }
+
+  finish(call: Call): void {
+    const { status, facts, fields } = call.outcome as Outcome;
+    this.#use((go, now) =>
+      go.finish(now, call.id, status, facts, fields ? this.#instance.write(fields) : 0, fields ? Date.now() : 0),
+    );
+  }
+
+  /** Tells the core of a response that the gate delivered at `answeredAt`. */
+  overhear(call: Call, { status, facts, fields }: Outcome, answeredAt: number): void {
+    this.#use((go, now) =>
+      go.overhear(
+        now,
+        status,
+        facts,
+        this.#instance.write(`${fields}\0${call.text}`),
+        Date.now() - now + answeredAt,
+        now - call.sentAt,
+        now - answeredAt,
+      ),
+    );
+  }
+
+  release(call: Call, bodyDone: boolean): void {
+    this.#use((go, now) => go.release(now, call.id, +bodyDone));
+  }
+
+  abort(call: Call): void {
+    this.#use((go, now) => go.abort(now, call.id));
+  }
+
+  proceed(call: Call): void {
+    this.#use((go, now) => go.proceed(now, call.id));
+  }
+
+  rush(call: Call, urgency: number): void {
+    this.#use((go, now) => go.rush(now, call.id, urgency));
+  }
+
+  cancel(key: string): void {
+    this.#use((go, now) => go.cancel(now, this.#instance.write(quoted(key))));
+  }
+
+  flush(key: string): void {
+    this.#use((go, now) => go.flush(now, this.#instance.write(quoted(key))));
+  }
+
+  followed(call: Call): boolean {
+    return !!this.#use((go) => go.followed(call.id));
+  }
+
+  why(call: Call) {
+    return C.REASONS[(this.#use((go, now) => go.why(now, call.id)) ?? 0) - 1];
+  }
+
+  scopes() {
+    return JSON.parse(this.#use((go, now) => this.#instance.text(go.scopes(now))) ?? "[]");
+  }
+
+  step(): void {
+    this.#use((go) => {
+      for (let action = go.next(); action; action = this.#stopped ? 0 : go.next()) this.#perform(action);
+      if (!this.#stopped) this.#setTimer(go.wakeAt());
+    }, this.#host.now);
+  }
+
+  #perform(action: number) {
+    const go = this.#go;
+    const call = this.#calls[action >>> 8] as RequestCall;
+    switch (action & 15) {
+      case C.START:
+        return call.start(go.value());
+      case C.DELIVER:
+        return call.deliver();
+      case C.COPY:
+        return call.share(this.#calls[go.value()] as RequestCall);
+      case C.REJECT:
+        return (
+          call.failure ?? call.fail(new GovernorError(C.CODES[(action >> 4) & 15] as GovernorErrorCode, go.value()))
+        );
+      case C.DISCARD:
+        return call.discard();
+      case C.FORGET:
+        this.#calls[call.id] = undefined;
+        this.#freeIds.push(call.id);
+        call.id = 0;
+        return call.forget();
+      case C.CHECK_PROTOCOL:
+        return isMultiplexed(call.url) && go.multiplexed(call.id);
+      case C.WARN_HIDDEN:
+        return console.warn(
+          `flyball: ${new URL(call.url).origin} limits requests but hides its headers, so the rate is being guessed. Have it ` +
+            "send CORS headers on refusals too, with Access-Control-Expose-Headers: Retry-After, RateLimit, RateLimit-Policy, Date.",
+        );
+      default:
+        return this.#tabs?.send(this.#instance.bytes(go.message()));
+    }
+  }
+
+  /** A timer that is early is left alone: setting one for every call would cost more than the odd empty tick. */
+  #setTimer(at: number) {
+    if (at < this.#timerAt || (at >= C.NEVER && this.#timer)) {
+      clearTimeout(this.#timer);
+      this.#timerAt = at;
+      const tick = () => {
+        this.#timer = undefined;
+        this.#timerAt = C.NEVER;
+        this.#event((go, now) => go.tick(now));
+      };
+      this.#timer =
+        at < C.NEVER ? setTimeout(tick, Math.min(Math.ceil(at - performance.now()), MAX_DELAY_MS)) : undefined;
+    }
+    // In Node, the timeout of a body that nobody is reading must not keep the process alive.
+    this.#timer?.[this.#host.queued + this.#host.inFlight ? "ref" : "unref"]?.();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+    this.#tabs?.close();
+    globalThis.removeEventListener?.("online", this);
+  }
+}
+
+/** Script sees the protocol only for its own origin, or for one that sends Timing-Allow-Origin. */
+function isMultiplexed(url: string): boolean {
+  const origin = url.split("/", 3).join("/");
+  return (performance.getEntries() as PerformanceResourceTiming[]).some(
+    (entry) => /^h[23]/.test(entry.nextHopProtocol) && entry.name.startsWith(`${origin}/`),
+  );
+}

@@ -1,0 +1,31 @@
+const MESSAGES = {
+  superseded: "a newer call with the same key replaced this one",
+  cancelled: "the call's key was cancelled",
+  timeout: "the call ran out of time",
+  "queue-full": "too many calls are waiting: raise maxQueue, or feed the job through map()",
+  paused: "the server asked for a longer wait than this call allows",
+  "circuit-open": "the server keeps failing, so requests to it are stopped for now",
+  closed: "the governor is closed",
+};
+
+export type GovernorErrorCode = keyof typeof MESSAGES;
+
+/** A rejection that the governor decided on. */
+export class GovernorError extends Error {
+  /** `name` is `AbortError` for `superseded` and `cancelled`, and `TimeoutError` for `timeout`, as with fetch. */
+  declare readonly code: GovernorErrorCode;
+  /** For `paused` and `circuit-open`: when to try again, in milliseconds since the epoch. */
+  declare readonly retryAt?: number;
+
+  constructor(code: GovernorErrorCode, retryInMs?: number) {
+    super(`flyball: ${MESSAGES[code]}`);
+    this.code = code;
+    this.name =
+      code === "timeout"
+        ? "TimeoutError"
+        : code === "superseded" || code === "cancelled"
+          ? "AbortError"
+          : "GovernorError";
+    if (retryInMs) this.retryAt = Math.ceil(Date.now() + retryInMs);
+  }
+}

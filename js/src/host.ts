@@ -1,0 +1,174 @@
+import { type Call, RELEASED, WAITING } from "./call.js";
+import { DEFAULT_MAX_QUEUE, SENT, WRITE } from "./constants.js";
+import { Core } from "./core.js";
+import { defer } from "./defer.js";
+import type { Engine } from "./engine.js";
+import { GovernorError } from "./errors.js";
+import { Gate } from "./gate.js";
+import { Instance } from "./instance.js";
+import { loadModule } from "./load.js";
+import { Writes } from "./page.js";
+import type { RequestCall } from "./request.js";
+import type { GovernorOptions, Snapshot, TraceEvent, TraceListener } from "./types.js";
+
+/** How long calls wait for the core before the app goes on without it. */
+const LOAD_TIMEOUT_MS = 10_000;
+
+/** One governor's calls and listeners, and whichever engine is deciding for them. */
+export class Host {
+  engine: Engine = new Gate(this, true);
+  state: Snapshot["core"] = "loading";
+  closed = false;
+  /** The time of the latest event. */
+  now = 0;
+  queued = 0;
+  inFlight = 0;
+  /** In call order. */
+  readonly calls = new Set<Call>();
+  readonly writes = new Writes(this);
+  readonly subscribers = new Set<(snapshot: Snapshot) => void>();
+  readonly tracers = new Set<TraceListener>();
+  readonly fetch: typeof fetch;
+  readonly maxQueue: number;
+  readonly ready: Promise<void>;
+  #refuseReady!: (error: unknown) => void;
+  readonly #loadTimer = setTimeout(() => this.lose(new Error("it has not arrived in 10 s")), LOAD_TIMEOUT_MS);
+  #stepping = false;
+  #stepAgain = false;
+  #stepQueued = false;
+
+  constructor(readonly options: GovernorOptions) {
+    this.fetch = options.fetch ?? globalThis.fetch;
+    this.maxQueue = options.maxQueue ?? DEFAULT_MAX_QUEUE;
+    this.ready = new Promise((resolve, reject) => {
+      this.#refuseReady = reject;
+      loadModule(options.wasm)
+        .then((module) => (this.closed ? undefined : new Instance().start(module)))
+        .then((instance) => {
+          if (!instance || this.closed) return;
+          this.#handOver(new Core(this, instance), "ready");
+          resolve();
+        })
+        .catch((error) => this.lose(error));
+    });
+    this.ready.catch(() => {});
+  }
+
+  /** The core could not be loaded, or has trapped. */
+  lose(cause: unknown): void {
+    if (this.closed || this.state === "failed") return;
+    const error = new Error(
+      `flyball: running without its core, so nothing is debounced, paced or retried. ${cause}. Serve this version's ` +
+        "flyball.wasm beside the script or pass its URL as `wasm`, and allow 'wasm-unsafe-eval' in the CSP's script-src.",
+      { cause },
+    );
+    console.error(error.message);
+    this.#refuseReady(error);
+    this.#handOver(new Gate(this, false), "failed");
+  }
+
+  #handOver(engine: Engine, state: Snapshot["core"]) {
+    const previous = this.engine;
+    clearTimeout(this.#loadTimer);
+    previous.stop();
+    this.engine = engine;
+    this.state = state;
+    this.now = performance.now();
+    const calls = [...this.calls];
+    // The engine changes again if the core traps on the way.
+    const each = (give: (call: Call) => void) => {
+      for (const call of calls) if (this.engine === engine) give(call);
+    };
+    each((call) => (call.failure && call.phase !== SENT ? call.forget() : engine.submit(call)));
+    if (engine instanceof Core) for (const heard of (previous as Gate).overheard) engine.overhear(...heard);
+    each((call) => {
+      if (!this.calls.has(call)) return;
+      if (call.failure) engine.abort(call);
+      if (call.outcome) engine.finish(call);
+      else if (call.phase === RELEASED) engine.release(call, false);
+    });
+    this.step();
+  }
+
+  add(call: Call): void {
+    if (this.closed) throw new GovernorError("closed");
+    this.calls.add(call);
+    this.queued++;
+    this.emit("called", call);
+  }
+
+  remove(call: Call): void {
+    this.calls.delete(call);
+    if (call.flags & WRITE) this.writes.unwatch(call as RequestCall);
+  }
+
+  count(phase: number, change: number): void {
+    if (phase === WAITING) this.queued += change;
+    else if (phase !== RELEASED) this.inFlight += change;
+  }
+
+  /** Lets the engine act. Acting runs the app's code, whose own calls are taken up when it returns. */
+  step(): void {
+    this.#stepAgain = true;
+    if (this.#stepping) return;
+    this.#stepping = true;
+    while (this.#stepAgain) {
+      this.#stepAgain = false;
+      this.engine.step();
+    }
+    this.#stepping = false;
+    if (this.subscribers.size) defer(this);
+  }
+
+  /** Steps in a microtask, so that of several calls aborted together, none is started in between. */
+  stepSoon(): void {
+    if (this.#stepQueued) return;
+    this.#stepQueued = true;
+    queueMicrotask(() => {
+      this.#stepQueued = false;
+      this.step();
+    });
+  }
+
+  snapshot(): Snapshot {
+    return { queued: this.queued, inFlight: this.inFlight, core: this.state, scopes: this.engine.scopes() };
+  }
+
+  nextTask(): void {
+    const snapshot = this.snapshot();
+    for (const subscriber of this.subscribers) guarded(subscriber, snapshot);
+  }
+
+  emit(event: TraceEvent, call: Call, detail?: unknown): void {
+    if (this.tracers.size) for (const tracer of this.tracers) guarded(tracer, event, call, detail);
+  }
+
+  close(): void {
+    if (this.closed) return;
+    const error = new GovernorError("closed");
+    this.closed = true;
+    clearTimeout(this.#loadTimer);
+    this.#refuseReady(error);
+    this.engine.stop();
+    for (const call of this.calls) {
+      // A response that has been delivered, and is not being read, is the caller's to keep.
+      if (call.reject) call.fail(error);
+      // A write that has been sent is not aborted: that could not take it back, only hide whether it was applied.
+      if (call.flags & WRITE) call.attempt = undefined;
+      if (call.failure) call.discard();
+      call.forget();
+    }
+    this.step();
+  }
+}
+
+/** A listener's error is reported as uncaught, and does not stop the governor. */
+function guarded<A extends unknown[]>(listener: (...args: A) => void, ...args: A): void {
+  try {
+    listener(...args);
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error;
+    });
+  }
+}

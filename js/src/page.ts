@@ -1,0 +1,76 @@
+import { WAITING } from "./call.js";
+import { BACKGROUND, CLOSING, HIDING } from "./constants.js";
+import type { Host } from "./host.js";
+import type { RequestCall } from "./request.js";
+
+/** What a page may have in flight with `keepalive`, in all. */
+export const KEEPALIVE_BYTES = 64 << 10;
+
+const EVENTS = ["visibilitychange", "pagehide", "beforeunload"];
+
+let keepaliveBytes = 0;
+
+/**
+ * How close the page is to ending, or undefined while it is in view. The event being dispatched is read from
+ * `window.event`, so that a save made in the app's own handler counts too.
+ */
+function urgency(): number | undefined {
+  const type = globalThis.event?.type;
+  if (type === "pagehide" || type === "beforeunload") return CLOSING;
+  if (globalThis.document?.visibilityState === "hidden") return type === "visibilitychange" ? HIDING : BACKGROUND;
+  return undefined;
+}
+
+const fits = (size: number) => keepaliveBytes + size <= KEEPALIVE_BYTES;
+
+/** Reserves `keepalive` for a write that leaves a hidden page, if it fits. Returns what gives it back. */
+export function takeKeepalive(call: RequestCall): (() => void) | undefined {
+  const size = urgency() === undefined ? NaN : call.size;
+  if (!fits(size)) return undefined;
+  keepaliveBytes += size;
+  call.kept = true;
+  return () => {
+    keepaliveBytes -= size;
+  };
+}
+
+/** A governor's unfinished writes. It listens to the page only while there are some, which keeps the page cacheable. */
+export class Writes extends Set<RequestCall> {
+  constructor(readonly host: Host) {
+    super();
+  }
+
+  watch(call: RequestCall): void {
+    if (!this.size) this.#listen("addEventListener");
+    this.add(call);
+    this.#rush(call);
+  }
+
+  unwatch(call: RequestCall): void {
+    if (this.delete(call) && !this.size) this.#listen("removeEventListener");
+  }
+
+  #listen(method: "addEventListener" | "removeEventListener") {
+    const { document } = globalThis;
+    if (document) for (const type of EVENTS) (type === EVENTS[0] ? document : globalThis)[method](type, this);
+  }
+
+  #rush(call: RequestCall) {
+    const level = urgency();
+    if (level === undefined || call.phase !== WAITING) return false;
+    this.host.engine.rush(call, fits(call.size) ? level : BACKGROUND);
+    this.host.step();
+    return !call.kept && !call.failure && !call.options.durable;
+  }
+
+  handleEvent(event: Event): void {
+    const atRisk = [...this].filter((call) => this.#rush(call));
+    if (
+      event.type === "beforeunload" &&
+      this.host.options.confirmLeave !== false &&
+      atRisk.some((call) => call.reason() !== "joined")
+    ) {
+      event.preventDefault();
+    }
+  }
+}

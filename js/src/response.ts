@@ -1,0 +1,60 @@
+import type { RequestCall } from "./request.js";
+
+/** The most that a shared read buffers to give each caller a body. Past it, each makes its own request. */
+const MAX_SHARED_BYTES = 8 << 20;
+
+const CALL = Symbol("flyball");
+type Watched = Response & { [CALL]: RequestCall };
+type Method = (this: Response) => Promise<unknown>;
+
+/** For each kind of response, a prototype above its own that tells the call when its body is read. */
+const layers = new WeakMap<object, object>();
+
+function layerAbove(base: Response): object {
+  const layer = Object.create(base, {
+    body: {
+      configurable: true,
+      enumerable: true,
+      get(this: Watched) {
+        this[CALL].release(false);
+        return Reflect.get(base, "body", this);
+      },
+    },
+  });
+  layer.clone = function (this: Watched) {
+    return watch(base.clone.call(this), this[CALL]);
+  };
+  for (const name of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"] as const) {
+    if (name in base) {
+      layer[name] = function (this: Watched) {
+        return this[CALL].read(() => (base[name] as Method).call(this));
+      };
+    }
+  }
+  layers.set(base, layer).set(layer, layer);
+  return layer;
+}
+
+/** Keeps the browser's own Response: one rebuilt around a new stream would lose its `url` and `type`. */
+export function watch(response: Response, call: RequestCall): Response {
+  const base = Object.getPrototypeOf(response);
+  (response as Watched)[CALL] = call;
+  return Object.setPrototypeOf(response, layers.get(base) ?? layerAbove(base));
+}
+
+export function cancelBody(response: Response | undefined): void {
+  response?.body?.cancel?.().catch(() => {});
+}
+
+/** Buffers a response's body, and says whether it is small enough to share. */
+export async function fitsSharing(response: Response): Promise<boolean> {
+  if (Number(response.headers.get("content-length")) > MAX_SHARED_BYTES) return false;
+  const reader = response.clone().body?.getReader();
+  for (let size = 0; size <= MAX_SHARED_BYTES; ) {
+    const chunk = await reader?.read();
+    if (!chunk?.value) return true;
+    size += chunk.value.length;
+  }
+  reader?.cancel().catch(() => {});
+  return false;
+}

@@ -1,0 +1,103 @@
+import { check, FUNCTION } from "./options.js";
+import type { SearchOptions } from "./types.js";
+
+/** A search that was answered with a status other than 2xx, after any retries. */
+export class SearchError extends Error {
+  override name = "SearchError";
+
+  constructor(readonly response: Response) {
+    super(`flyball: the search was answered with status ${response.status}`);
+  }
+}
+
+let boxes = 0;
+
+/**
+ * Searches as a person types in a text box. Nothing is sent while an input method is composing, Enter sends at once,
+ * and emptying the box cancels. Returns a function that undoes it.
+ */
+export function bindSearch<T = unknown>(
+  input: HTMLInputElement | HTMLTextAreaElement,
+  options: SearchOptions<T>,
+): () => void {
+  const {
+    governor,
+    url,
+    onResult,
+    onError = console.error,
+    parse = (response) => response.json(),
+    init,
+    warm,
+  } = options;
+  check("url", url, FUNCTION);
+  check("onResult", onResult, FUNCTION);
+  const latest = init?.latest ?? `flyball-search-${++boxes}`;
+  const bound = new AbortController();
+  /** The newest search, while it is under way or its result stands. */
+  let current: { query: string } | undefined;
+  let composing = false;
+
+  const stop = () => {
+    current = undefined;
+    governor.cancel(latest);
+  };
+
+  const search = async () => {
+    const query = input.value.trim();
+    if (composing || query === current?.query) return;
+    if (!query) {
+      stop();
+      return options.onClear?.();
+    }
+    const mine = { query };
+    current = mine;
+    let result: T;
+    try {
+      options.onSearch?.(query);
+      const response = await governor.fetch(url(query), { ...init, latest });
+      if (!response.ok) throw new SearchError(response);
+      result = await parse(response);
+    } catch (error) {
+      if (current !== mine) return;
+      current = undefined; // so that Enter tries again
+      return (error as Error)?.name === "AbortError" ? undefined : onError(error, query);
+    }
+    if (current === mine) onResult(result, query);
+  };
+
+  const on = <K extends keyof HTMLElementEventMap>(type: K, listener: (event: HTMLElementEventMap[K]) => unknown) =>
+    (input as HTMLElement).addEventListener(type, listener, { signal: bound.signal });
+
+  on("input", (event) => (event as InputEvent).isComposing || search());
+  on("compositionstart", () => {
+    composing = true;
+  });
+  on("compositionend", () => {
+    composing = false;
+    search();
+  });
+  on("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || composing) return;
+    search();
+    governor.flush(latest);
+  });
+  if (warm) {
+    const ask = () =>
+      governor
+        .fetch(warm, {
+          cache: "no-store",
+          retry: false,
+          share: true,
+          headers: init?.headers,
+          credentials: init?.credentials,
+        })
+        .then((response) => response.blob())
+        .catch(() => {});
+    on("focus", ask);
+    if (input.matches(":focus")) ask();
+  }
+  return () => {
+    bound.abort();
+    stop();
+  };
+}
