@@ -15,7 +15,6 @@ import {
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -32,12 +31,20 @@ const filesIn = (directory) =>
     .map((entry) => join(entry.parentPath ?? entry.path, entry.name))
     .sort();
 
-/** Identifies the core's source, so that a shim refuses a module from any other build. */
-function coreVersion() {
+const CONSTANTS = join("js/src", "constants.ts");
+/** Records what js/dist was built from, and what it holds. */
+const STAMP = join("js/dist", ".stamp");
+
+function digest(files, ...texts) {
   const hash = createHash("sha256");
-  for (const file of filesIn("wasm").filter((file) => /(?<!_test)\.go$/.test(file))) hash.update(readFileSync(file));
-  return hash.digest("hex").slice(0, 12);
+  for (const part of [...files.map((file) => readFileSync(file)), ...texts]) hash.update(part);
+  return hash.digest("hex");
 }
+
+const stampOf = (inputs) => `${inputs} ${digest(filesIn("js/dist").filter((file) => file !== STAMP))}\n`;
+
+/** Identifies the core's source, so that a shim refuses a module from any other build. */
+const coreVersion = () => digest(filesIn("wasm").filter((file) => /(?<!_test)\.go$/.test(file))).slice(0, 12);
 
 /** The flags are explained in docs/architecture.md, under "Size". */
 function buildCore(version, output) {
@@ -56,19 +63,27 @@ function buildCore(version, output) {
 }
 
 async function buildShim(outdir) {
-  const entries = { index: "js/src/index.ts", devtools: "js/src/devtools/index.ts", react: "js/src/react.ts" };
-  await build({
-    entryPoints: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file))),
+  const { build } = await import("esbuild");
+  const options = {
     outdir,
     bundle: true,
-    splitting: true,
     format: "esm",
     target: "es2022",
     minify: true,
     sourcemap: true,
-    external: ["react"],
     logLevel: "warning",
-  });
+  };
+  // The adapters are built apart, so that they split no chunk off what every page loads.
+  await Promise.all([
+    build({ ...options, entryPoints: ["js/src/index.ts"], splitting: true }),
+    build({ ...options, entryPoints: { devtools: "js/src/devtools/index.ts" } }),
+    build({
+      ...options,
+      entryPoints: ["js/src/react.ts"],
+      external: ["react", "./index.js"],
+      banner: { js: '"use client";' },
+    }),
+  ]);
   const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin/tsc");
   run(process.execPath, [
     tsc,
@@ -84,31 +99,41 @@ async function buildShim(outdir) {
   ]);
 }
 
+/** Files are built beside js/dist and moved in one by one, so that nothing reading it sees a part of one. */
+async function buildAll(version) {
+  const staging = mkdtempSync("js/.build-");
+  try {
+    writeFileSync(
+      join(staging, "constants"),
+      `${run("go", ["run", "./wasm/constants"])}export const VERSION = "${version}";\n`,
+    );
+    renameSync(join(staging, "constants"), CONSTANTS);
+    buildCore(version, join(staging, "flyball.wasm"));
+    await buildShim(staging);
+    cpSync("js/LICENSE.go.txt", join(staging, "LICENSE.go.txt"));
+    const built = filesIn(staging).map((file) => {
+      const target = join("js/dist", file.slice(staging.length));
+      mkdirSync(dirname(target), { recursive: true });
+      renameSync(file, target);
+      return target;
+    });
+    for (const file of filesIn("js/dist")) if (!built.includes(file)) rmSync(file, { force: true });
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
+}
+
 if (spawnSync("go", ["version"]).error) {
   console.error("flyball: building from source needs Go 1.26 or later (https://go.dev/dl/), and `go` is not on PATH.");
   console.error("Install Go, or install a tarball made with `npm pack`, which needs none.");
   process.exit(1);
 }
 
-// Files are built beside js/dist and moved in one by one, so that nothing reading it sees a part of one.
-const staging = mkdtempSync("js/.build-");
-try {
-  const version = coreVersion();
-  writeFileSync(
-    join(staging, "constants"),
-    `${run("go", ["run", "./wasm/constants"])}export const VERSION = "${version}";\n`,
-  );
-  renameSync(join(staging, "constants"), "js/src/constants.ts");
-  buildCore(version, join(staging, "flyball.wasm"));
-  cpSync(join(run("go", ["env", "GOROOT"]).trim(), "LICENSE"), join(staging, "LICENSE.go.txt"));
-  await buildShim(staging);
-  const built = filesIn(staging).map((file) => {
-    const target = join("js/dist", file.slice(staging.length));
-    mkdirSync(dirname(target), { recursive: true });
-    renameSync(file, target);
-    return target;
-  });
-  for (const file of filesIn("js/dist")) if (!built.includes(file)) rmSync(file, { force: true });
-} finally {
-  rmSync(staging, { recursive: true, force: true });
+const version = coreVersion();
+const sources = filesIn("js/src").filter((file) => file !== CONSTANTS);
+const settings = ["js/build.mjs", "js/LICENSE.go.txt", "package.json", "tsconfig.json", "go.mod"];
+const inputs = digest([...sources, ...settings], version, run("go", ["env", "GOVERSION"]));
+if (!existsSync(STAMP) || !existsSync(CONSTANTS) || readFileSync(STAMP, "utf8") !== stampOf(inputs)) {
+  await buildAll(version);
+  writeFileSync(STAMP, stampOf(inputs));
 }
