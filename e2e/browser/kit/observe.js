@@ -1,0 +1,90 @@
+// What a case can see of the governor from outside: attempts, promises and the console.
+import { createGovernor } from "flyball";
+import { clock } from "./clock.js";
+import { servers } from "./server.js";
+
+/** Every attempt, as it left: `url`, `path`, `method`, `init`, `at`, and once answered `status` (0 if it failed). */
+export const sent = [];
+export const sentPaths = () => sent.map((attempt) => attempt.path);
+export const sentTimes = () => sent.map((attempt) => attempt.at);
+
+/** What reached the console. A case that expects errors, caught or not, takes them out. */
+export const logged = { errors: [], warnings: [], uncaught: [] };
+export const governors = [];
+
+/** Wraps a fetch so that its attempts show in `sent`. The page's own fetch is wrapped already. */
+export function spy(fetch, { network = false } = {}) {
+  return function (input, init) {
+    const url = URL.parse(input?.url ?? input, location.href);
+    const result = fetch.call(this, input, init);
+    if (!url || url.pathname.endsWith(".wasm")) return result;
+    const method = (init?.method ?? input.method ?? "GET").toUpperCase();
+    const attempt = { url: url.href, path: url.pathname + url.search, method, input, init, network, at: clock.now() };
+    sent.push(attempt);
+    const finish = (status) => Object.assign(attempt, { status, answeredAt: clock.now() });
+    Promise.resolve(result).then(
+      (response) => finish(response.status),
+      () => finish(0),
+    );
+    return result;
+  };
+}
+
+const isHeld = (url) => servers.some(({ origin, requests }) => requests.some((r) => r.held && origin + r.path === url));
+clock.waitsFor(() => sent.every(({ network, status, url }) => !network || status !== undefined || isHeld(url)));
+
+/** A governor that shares nothing with others, without waiting for its core. */
+export function governNow(options) {
+  const governor = createGovernor({ tabs: false, ...options });
+  governors.push(governor);
+  return governor;
+}
+
+/** The same, once its core has taken over. */
+export async function govern(options) {
+  const governor = governNow(options);
+  await governor.ready;
+  return governor;
+}
+
+/** A ready governor on its defaults, from a copy of the package of its own, as another tab would have. */
+export async function governAsTab(options) {
+  const copy = await import(`${import.meta.resolve("flyball")}?tab=${governors.length}`);
+  const governor = copy.createGovernor(options);
+  governors.push(governor);
+  await governor.ready;
+  return governor;
+}
+
+/**
+ * Follows a promise. Its `state` is "pending", then a response's status, "resolved", or an error's code or name.
+ * `done` resolves with this object however the promise settles.
+ */
+export function watch(promise) {
+  const call = { state: "pending" };
+  const finish = (outcome) => Object.assign(call, outcome, { at: clock.now() });
+  call.done = promise.then(
+    (value) => finish({ value, state: value instanceof Response ? value.status : "resolved" }),
+    (error) => finish({ error, state: typeof error?.code === "string" ? error.code : (error?.name ?? "rejected") }),
+  );
+  return call;
+}
+
+export const states = (calls) => calls.map((call) => call.state);
+
+/** Waits for watched calls, and returns their states. */
+export const outcomes = async (calls) => states(await Promise.all(calls.map((call) => call.done)));
+
+/** The error that a promise rejects with. */
+export async function rejection(promise) {
+  const call = await watch(promise).done;
+  if (!("error" in call)) throw new Error(`expected a rejection, got ${call.state}`);
+  return call.error;
+}
+
+export function counts(governor) {
+  const { queued, inFlight } = governor.snapshot();
+  return { queued, inFlight };
+}
+
+export const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
