@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"regexp"
@@ -55,7 +56,7 @@ func (t *tab) run() {
 		wait := min(t.core.WakeAt()-now(), governor.Millis(time.Minute.Milliseconds()))
 		select {
 		case event = <-t.events:
-		case <-time.After(time.Duration(wait * float64(time.Millisecond))):
+		case <-time.After(time.Duration(math.Ceil(wait)) * time.Millisecond):
 		case <-t.ctx.Done():
 			return
 		}

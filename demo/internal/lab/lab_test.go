@@ -1,0 +1,118 @@
+package lab
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flyball/flyball/demo/internal/database"
+)
+
+func put(l *Lab, host, body string, header http.Header) *httptest.ResponseRecorder {
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPut, "/api/lab", strings.NewReader(body))
+	r.Host, r.Header = host, header
+	l.Guard(http.HandlerFunc(l.Put)).ServeHTTP(w, r)
+	return w
+}
+
+// newLab is for settings that send nothing.
+func newLab(t *testing.T, anyHost bool) (*Lab, *database.Faults) {
+	faults := &database.Faults{}
+	l := New(Config{Addr: &net.TCPAddr{}, Faults: faults, AnyHost: anyHost})
+	t.Cleanup(l.Close)
+	return l, faults
+}
+
+func TestWhoMayUseTheControls(t *testing.T) {
+	local, faults := newLab(t, false)
+	public, _ := newLab(t, true)
+	for story, c := range map[string]struct {
+		lab     *Lab
+		host    string
+		header  http.Header
+		allowed bool
+	}{
+		"its own page":            {local, "127.0.0.1:8080", http.Header{"Sec-Fetch-Site": {"same-origin"}}, true},
+		"a program":               {local, "LocalHost", nil, true},
+		"IPv6":                    {local, "[::1]:8080", nil, true},
+		"another site":            {local, "127.0.0.1:8080", http.Header{"Sec-Fetch-Site": {"cross-site"}}, false},
+		"another port":            {local, "127.0.0.1:8080", http.Header{"Origin": {"http://127.0.0.1:3000"}}, false},
+		"another name":            {local, "demo.test:8080", http.Header{"Sec-Fetch-Site": {"same-origin"}}, false},
+		"another name, --lab":     {public, "demo.test:8080", nil, true},
+		"another site, --lab":     {public, "demo.test:8080", http.Header{"Sec-Fetch-Site": {"cross-site"}}, false},
+		"anyone, while it is off": {nil, "127.0.0.1:8080", nil, false},
+	} {
+		faults.Stopped.Store(false)
+		assert.Equal(t, c.allowed, put(c.lab, c.host, `{"stopped":true}`, c.header).Code == http.StatusOK, story)
+		assert.Equal(t, c.allowed && c.lab == local, faults.Stopped.Load(), story)
+	}
+}
+
+func TestSettingsAreBounded(t *testing.T) {
+	l, _ := newLab(t, false)
+	for body, cause := range map[string]string{
+		`{"typists":601}`: "from 0 to 600", `{"bookings":51}`: "from 0 to 50", `{"delayMs":-1}`: "from 0 to 1000",
+		`{"client":"ky"}`: `must be \"plain\"`, `{"target":"elsewhere"}`: "unknown field",
+	} {
+		w := put(l, "localhost", body, nil)
+		assert.Equal(t, http.StatusBadRequest, w.Code)
+		assert.Contains(t, w.Body.String(), cause)
+	}
+	assert.Equal(t, calm, l.settings)
+}
+
+func TestSettingsLapse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, faults := newLab(t, false)
+		put(l, "localhost", `{"stopped":true,"admission":false}`, nil)
+		time.Sleep(lapse - time.Second)
+		assert.True(t, faults.Stopped.Load())
+		time.Sleep(2 * time.Second)
+		assert.False(t, faults.Stopped.Load() || faults.Unprotected.Load())
+	})
+}
+
+// Three quick keys go to a busy server, which takes 50 ms and refuses everything in its first second.
+func TestEachClientBehavesAsItsKindDoes(t *testing.T) {
+	for kind, want := range map[string]struct{ sent, shown []string }{
+		"plain":    {[]string{"/r", "/ro", "/rom"}, nil},
+		"debounce": {[]string{"/rom"}, nil},
+		"flyball":  {[]string{"/rom", "/rom"}, []string{"/rom"}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var mu sync.Mutex
+			var sent, shown []string
+			note := func(list *[]string, path string) {
+				mu.Lock()
+				defer mu.Unlock()
+				*list = append(*list, path)
+			}
+			opens := time.Now().Add(time.Second)
+			press := clients[kind](t.Context(), func(_ context.Context, path string) *http.Response {
+				note(&sent, path)
+				time.Sleep(50 * time.Millisecond)
+				if time.Now().Before(opens) {
+					return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}}
+				}
+				return &http.Response{StatusCode: http.StatusOK}
+			})
+			for _, path := range []string{"/r", "/ro", "/rom"} {
+				press(path, func() { note(&shown, path) })
+				time.Sleep(100 * time.Millisecond)
+			}
+			time.Sleep(10 * time.Second)
+			mu.Lock()
+			defer mu.Unlock()
+			assert.Equal(t, want.sent, sent, kind)
+			assert.Equal(t, want.shown, shown, kind)
+		})
+	}
+}

@@ -1,0 +1,29 @@
+import { createGovernor, type GovernorOptions } from "flyball";
+import wasm from "flyball/flyball.wasm";
+
+export interface City {
+  id: number;
+  name: string;
+  country: string;
+  population: number;
+}
+
+export interface Results {
+  results: City[];
+}
+
+/** A governor on its defaults. The module is named because its file has a hash in its name here. */
+export const newGovernor = (options?: GovernorOptions) => createGovernor({ wasm, ...options });
+
+export const searchUrl = (query: string) => `/api/search?q=${encodeURIComponent(query.toWellFormed())}`;
+
+export const isRefusal = (status: unknown) => status === 429 || status === 503;
+
+const countries = new Intl.DisplayNames("en", { type: "region" });
+export const countryOf = (city: City) => countries.of(city.country) ?? city.country;
+
+/** The server's own words for what went wrong. */
+export async function explain(response: Response): Promise<string> {
+  const problem: { detail?: string } = await response.json().catch(() => ({}));
+  return problem.detail ?? `The server answered ${response.status}.`;
+}

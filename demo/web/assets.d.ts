@@ -1,0 +1,5 @@
+/** The bundler copies the file and gives its URL. */
+declare module "*.wasm" {
+  const url: string;
+  export default url;
+}
