@@ -63,6 +63,10 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 		err = a.bury(ctx, strings.TrimSuffix(fmt.Sprintf("expired after %v: %s", a.config.MaxAge, p.Error), ": "))
 	case p.State == Running && p.Attempts >= a.config.MaxAttempts:
 		err = a.bury(ctx, "its last attempt ended with the process that ran it, and may have taken effect")
+	case p.State == Running && p.Attempts > 1:
+		// Backing off parts a job that kills its process from those that only happened to run beside it.
+		p.State, p.RetryAt, p.Error = Queued, now.Add(backoff(a.config.Backoff, p.Attempts)), "the process that ran it ended"
+		err = a.store.advance(ctx, p)
 	case !now.Before(p.RetryAt):
 		err = a.try(ctx)
 	}

@@ -106,14 +106,13 @@ func TestAnExpiredKeyMakesANewJobWithANewID(t *testing.T) {
 	assert.ErrorIs(t, err, ErrNotFound)
 }
 
-func (r *rig) refuses(s Submission) *admission.Refusal {
+func (r *rig) refuses(s Submission) {
 	r.t.Helper()
 	_, err := r.Enqueue(r.t.Context(), s)
 	var refusal *admission.Refusal
 	require.ErrorAs(r.t, err, &refusal)
 	assert.Equal(r.t, ReasonBacklog, refusal.Reason)
 	assert.GreaterOrEqual(r.t, refusal.RetryAfter, time.Second)
-	return refusal
 }
 
 func TestAFullQueueRefusesAndEvictsNothing(t *testing.T) {

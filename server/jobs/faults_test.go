@@ -197,7 +197,7 @@ func TestARepeatStoredJustAfterTheFirstJobFinishedNeverRuns(t *testing.T) {
 
 func TestAJobThatKeepsKillingItsProcessBecomesADeadLetter(t *testing.T) {
 	t.Parallel()
-	config := Config{MaxAttempts: 2, Grace: time.Millisecond}
+	config := Config{MaxAttempts: 3, Grace: time.Millisecond}
 	r := newRig(t, config)
 	poison, next := r.add("k", "poison"), r.add("k", "next")
 	for range config.MaxAttempts {

@@ -57,9 +57,6 @@ func (t *throttle) paused() bool { return t.breaker.State() != gobreaker.StateCl
 
 // limit is never 0: working off the queue may be what relieves the pressure. The breaker stops jobs by itself.
 func (t *throttle) limit() int {
-	if t.paused() {
-		return 1
-	}
 	share := t.pressure.State().Room
 	if recovered := t.recovered.Load(); recovered != nil {
 		share = min(share, float64(time.Since(*recovered))/float64(t.ramp))

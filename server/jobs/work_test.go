@@ -156,12 +156,16 @@ func TestAnOutagePausesWorkersAndSpendsNoAttempts(t *testing.T) {
 	assert.False(t, r.Stats().Paused)
 }
 
-func TestOneKeyThatIsAlwaysUnavailableDoesNotTakeEveryProbe(t *testing.T) {
+func TestNeitherALongJobNorAKeyThatStaysUnavailableBlocksTheProbes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Config{Probe: 10 * time.Millisecond})
+	r.add("long", "long")
 	r.add("down", "down")
 	r.work(func(_ context.Context, job Job) (any, error) {
-		if job.Key == "down" {
+		switch job.Key {
+		case "long":
+			<-t.Context().Done()
+		case "down":
 			return nil, Unavailable(errors.New("this tenant's server is down"))
 		}
 		return nil, nil
