@@ -27,12 +27,16 @@ func main() {}
 func text(length int32) string { return unsafe.String(&input[0], length) }
 
 // request reads the method, URL, latest key, serial key, variant and scope, one to a line.
-func request(length int32) (r governor.Request) {
-	r.Scope = text(length)
+func request(lines string) (r governor.Request) {
+	r.Scope = lines
 	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant} {
 		*field, r.Scope, _ = ascii.Cut(r.Scope, '\n')
 	}
 	return r
+}
+
+func outcome(status int32, facts uint32, fields string, clockMs, ageMs float64) governor.Outcome {
+	return governor.Outcome{Status: int(status), Facts: governor.Facts(facts), Fields: fields, ClockMs: clockMs, AgeMs: ageMs}
 }
 
 //go:wasmexport input
@@ -61,7 +65,7 @@ func configure(concurrency, maxQueue, rateLimit int32, rateIntervalMs float64, t
 func submit(now float64, id, flags uint32, priority, length, retries int32,
 	debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs, baseDelayMs, patienceMs, ageMs, attemptAgeMs float64,
 ) {
-	r := request(length)
+	r := request(text(length))
 	r.ID, r.Flags, r.Priority, r.Retries = governor.ID(id), governor.Flags(flags), governor.Priority(priority), int(retries)
 	r.DebounceMs, r.MaxWaitMs, r.TimeoutMs, r.AttemptTimeoutMs = debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs
 	r.BaseDelayMs, r.PatienceMs, r.AgeMs, r.AttemptAgeMs = baseDelayMs, patienceMs, ageMs, attemptAgeMs
@@ -72,21 +76,22 @@ func submit(now float64, id, flags uint32, priority, length, retries int32,
 // finish reads the response's fields from the input.
 //
 //go:wasmexport finish
-func finish(now float64, id uint32, status int32, facts uint32, length int32, clockMs float64) {
+func finish(now float64, id uint32, status int32, facts uint32, length int32, clockMs, ageMs float64) {
 	g.Advance(now)
-	g.Finish(governor.ID(id), &governor.Outcome{Status: int(status), Facts: governor.Facts(facts), Fields: text(length), ClockMs: clockMs})
+	o := outcome(status, facts, text(length), clockMs, ageMs)
+	g.Finish(governor.ID(id), &o)
 }
 
 // overhear reads the response's fields, a NUL, and the request's text.
 //
 //go:wasmexport overhear
-func overhear(now float64, status int32, facts uint32, length int32, clockMs, sentAgeMs, answerAgeMs float64) {
-	fields, rest, _ := ascii.Cut(text(length), '\x00')
-	fields = ascii.Clone(fields)
-	r := request(int32(copy(input[:], rest)))
-	r.AgeMs, r.AttemptAgeMs = sentAgeMs, answerAgeMs
+func overhear(now, attemptAgeMs float64, status int32, facts uint32, length int32, clockMs, ageMs float64) {
+	fields, rest, _ := ascii.Cut(text(length), 0)
+	r := request(rest)
+	r.AttemptAgeMs = attemptAgeMs
 	g.Advance(now)
-	g.Overhear(&r, &governor.Outcome{Status: int(status), Facts: governor.Facts(facts), Fields: fields, ClockMs: clockMs})
+	o := outcome(status, facts, fields, clockMs, ageMs)
+	g.Overhear(&r, &o)
 }
 
 //go:wasmexport release

@@ -43,6 +43,10 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   if (options.priority) init.priority = options.priority;
   if (init.headers) init.headers = new Headers(init.headers);
 
+  // One from another frame.
+  if (!(input instanceof Request) && (input as { [Symbol.toStringTag]?: string })?.[Symbol.toStringTag] === "Request")
+    input = new Request(input);
+
   const { body } = init;
   let oneShot = body instanceof ReadableStream || Symbol.asyncIterator in Object(body);
   if (!(input instanceof Request)) {

@@ -1,7 +1,7 @@
 import { DELIVERED, PRIORITIES, RETRY_ASKED, RETRY_DENIED, SENT, THREW, WRITE } from "./constants.js";
 import type { Host } from "./host.js";
 import { refuse } from "./options.js";
-import { follow, unfollow } from "./signals.js";
+import { unfollow } from "./signals.js";
 import type { CallOptions, RetryOptions, TracedCall, WaitReason } from "./types.js";
 
 /** How an attempt ended, until the engine has acted on it. */
@@ -12,6 +12,8 @@ export interface Outcome {
   value: unknown;
   /** The response's fields that hint at limits. */
   fields: string;
+  /** When it was reported, if it has fields. */
+  at?: number;
 }
 
 export const WAITING = 0;
@@ -97,20 +99,11 @@ export abstract class Call implements TracedCall {
     return this.phase === WAITING && !this.failure ? this.host.engine.why(this) : undefined;
   }
 
-  /** Hands the call to the engine. */
-  submit(resolve: (value: never) => void, reject: (reason: unknown) => void): void {
-    const { signal } = this.options;
-    if (signal?.aborted) throw signal.reason;
-    this.resolve = resolve;
-    this.reject = reject;
-    this.host.add(this);
-    if (signal) follow(signal, this);
-    this.host.engine.submit(this);
-  }
-
   /** The caller has left. */
   abort(reason: unknown): void {
     this.fail(reason);
+    if (this.phase === RELEASED) this.discard();
+    this.unfollow();
     this.host.engine.abort(this);
     this.host.stepSoon();
   }
@@ -150,6 +143,7 @@ export abstract class Call implements TracedCall {
         outcome = { status: THREW, facts: RETRY_DENIED, value: error, fields: "" };
       }
     }
+    if (outcome.fields) outcome.at = performance.now();
     this.outcome = outcome;
     this.host.emit("answered", this, Math.max(outcome.status, 0));
     this.host.engine.finish(this);
@@ -191,6 +185,10 @@ export abstract class Call implements TracedCall {
   forget(): void {
     this.enter(RELEASED);
     this.host.remove(this);
+    this.unfollow();
+  }
+
+  unfollow(): void {
     const { signal } = this.options;
     if (signal) unfollow(signal, this);
   }

@@ -84,23 +84,31 @@ export class Core implements Engine {
   }
 
   finish(call: Call): void {
-    const { status, facts, fields } = call.outcome as Outcome;
+    const { status, facts, fields, at } = call.outcome as Outcome;
     this.#use((go, now) =>
-      go.finish(now, call.id, status, facts, fields ? this.#instance.write(fields) : 0, fields ? Date.now() : 0),
+      go.finish(
+        now,
+        call.id,
+        status,
+        facts,
+        fields ? this.#instance.write(fields) : 0,
+        at ? Date.now() : 0,
+        now - (at ?? now),
+      ),
     );
   }
 
-  /** Tells the core of a response that the gate delivered at `answeredAt`. */
-  overhear(call: Call, { status, facts, fields }: Outcome, answeredAt: number): void {
+  /** Tells the core of a response that the gate delivered. */
+  overhear(call: Call, { status, facts, fields, at = 0 }: Outcome): void {
     this.#use((go, now) =>
       go.overhear(
         now,
+        now - call.sentAt,
         status,
         facts,
         this.#instance.write(`${fields}\0${call.text}`),
-        Date.now() - now + answeredAt,
-        now - call.sentAt,
-        now - answeredAt,
+        Date.now(),
+        now - at,
       ),
     );
   }

@@ -1,7 +1,6 @@
 import { type Call, type Outcome, WAITING } from "./call.js";
 import {
   ABANDON_MS,
-  ABORTABLE,
   DEFAULT_SLOTS,
   HELD,
   MAX_LINGERING,
@@ -43,7 +42,7 @@ interface Entry {
  * nothing clever: while the core may still come, whatever needs more than that waits for it.
  */
 export class Gate implements Engine {
-  readonly overheard: [Call, Outcome, answeredAt: number][] = [];
+  readonly overheard: [Call, Outcome][] = [];
   readonly #host: Host;
   readonly #loading: boolean;
   readonly #entries = new Map<Call, Entry>();
@@ -150,8 +149,7 @@ export class Gate implements Engine {
       const troubled = ((fields ? TROUBLED_IF_SIGNALLED : TROUBLED) as readonly number[]).includes(status);
       entry.scope.stopped ||= troubled || LOW_QUOTA.test(fields);
       if (troubled && call.retry.limit !== 0) return;
-      if (fields && this.overheard.push([call, { ...outcome, value: 0 }, performance.now()]) > MAX_OVERHEARD)
-        this.overheard.shift();
+      if (fields && this.overheard.push([call, { ...outcome, value: 0 }]) > MAX_OVERHEARD) this.overheard.shift();
     }
     if (
       this.#loading &&
@@ -167,7 +165,7 @@ export class Gate implements Engine {
 
   release(call: Call, bodyDone: boolean): void {
     const { latest, timeout } = call.options;
-    if (bodyDone || ((latest ?? timeout) === undefined && !(call.flags & ABORTABLE))) this.#forget(call);
+    if (bodyDone || (latest ?? timeout) === undefined) this.#forget(call);
     else if (this.#entries.get(call)?.scope.active.delete(call)) this.#lingering.add(call);
     for (const oldest of this.#lingering) {
       if (this.#lingering.size <= MAX_LINGERING) break;

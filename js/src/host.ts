@@ -9,6 +9,7 @@ import { Instance } from "./instance.js";
 import { loadModule } from "./load.js";
 import { Writes } from "./page.js";
 import type { RequestCall } from "./request.js";
+import { follow } from "./signals.js";
 import type { GovernorOptions, Snapshot, TraceEvent, TraceListener } from "./types.js";
 
 /** How long calls wait for the core before the app goes on without it. */
@@ -19,6 +20,8 @@ export class Host {
   engine: Engine = new Gate(this, true);
   state: Snapshot["core"] = "loading";
   closed = false;
+  /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
+  holdsWrites = false;
   /** The time of the latest event. */
   now = 0;
   queued = 0;
@@ -90,11 +93,23 @@ export class Host {
     this.step();
   }
 
-  add(call: Call): void {
-    if (this.closed) throw new GovernorError("closed");
-    this.calls.add(call);
-    this.queued++;
-    this.emit("called", call);
+  /** Makes a call and hands it to the engine. Whatever `make` throws becomes the promise's rejection, as with fetch. */
+  submit<T>(make: () => Call): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const call = make();
+      const { signal } = call.options;
+      if (signal?.aborted) throw signal.reason;
+      if (this.closed) throw new GovernorError("closed");
+      call.resolve = resolve;
+      call.reject = reject;
+      this.calls.add(call);
+      this.queued++;
+      if (signal) follow(signal, call);
+      this.emit("called", call);
+      this.engine.submit(call);
+      if (call.flags & WRITE && call.phase === WAITING) this.writes.watch(call as RequestCall);
+      this.step();
+    });
   }
 
   remove(call: Call): void {
@@ -151,14 +166,15 @@ export class Host {
     this.#refuseReady(error);
     this.engine.stop();
     for (const call of this.calls) {
+      // Aborting a write that has been sent could not take it back, only hide whether it was applied.
+      const sentWrite = call.flags & WRITE && call.phase === SENT;
+      if (sentWrite && !call.failure) continue;
       // A response that has been delivered, and is not being read, is the caller's to keep.
       if (call.reject) call.fail(error);
-      // A write that has been sent is not aborted: that could not take it back, only hide whether it was applied.
-      if (call.flags & WRITE) call.attempt = undefined;
-      if (call.failure) call.discard();
+      if (call.failure && !sentWrite) call.discard();
       call.forget();
     }
-    this.step();
+    this.#handOver(new Gate(this, false), this.state);
   }
 }
 

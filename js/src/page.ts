@@ -60,7 +60,7 @@ export class Writes extends Set<RequestCall> {
     if (level === undefined || call.phase !== WAITING) return false;
     this.host.engine.rush(call, fits(call.size) ? level : BACKGROUND);
     this.host.step();
-    return !call.kept && !call.failure && !call.options.durable;
+    return !call.kept && !call.failure;
   }
 
   handleEvent(event: Event): void {

@@ -1,7 +1,6 @@
 import { type Arguments, readArguments } from "./arguments.js";
 import { type Attempt, Call, type Outcome, RELEASED } from "./call.js";
 import {
-  ABORTABLE,
   COLLAPSIBLE,
   CROSS_ORIGIN,
   DELIVERED,
@@ -30,6 +29,11 @@ import type { GovernedInit } from "./types.js";
 /** Leaves room in the core's input for keys and fields, at up to three bytes a character. */
 const MAX_URL_LENGTH = MAX_TEXT_BYTES / 8;
 
+const IDEMPOTENCY_KEY = "idempotency-key";
+
+/** A body that is unread, or taken as a stream, can be aborted for as long as the app can still reach it. */
+const unreachable = /* @__PURE__ */ new FinalizationRegistry<RequestCall>((call) => call.dropReader());
+
 const baseUrl = (): string | undefined => globalThis.document?.baseURI ?? globalThis.location?.href;
 
 /** `crypto.randomUUID` is missing on plain-http origins. */
@@ -43,13 +47,17 @@ export class RequestCall extends Call {
   prepare?: () => Promise<HeadersInit | undefined>;
   /** Its response has been copied for other calls. */
   shared = false;
-  /** It was sent with `keepalive`, and so survives the page. */
+  /** It survives the page: it was sent with `keepalive`, or the outbox has stored it. */
   kept = false;
   /** Dropped at delivery, so that a lingering call holds no body. */
   #arguments?: Arguments;
   readonly #href: string;
   readonly #base = baseUrl();
   #reads = 0;
+  /** The response, until it is read or a task has passed. */
+  #unread?: Response;
+  /** How many responses and streams that the app may still hold could be reading its body. */
+  #readers = 0;
 
   constructor(host: Host, input: RequestInfo | URL, given?: GovernedInit) {
     const args = readArguments(input, given);
@@ -78,7 +86,9 @@ export class RequestCall extends Call {
     if (key) {
       // A Request's headers are its own copy already. The value is a structured-field string.
       if (!request) init.headers ??= new Headers();
-      (source.headers as Headers).set("idempotency-key", JSON.stringify(key === true ? randomKey() : key));
+      const headers = source.headers as Headers;
+      if (key !== true || !headers.has(IDEMPOTENCY_KEY))
+        headers.set(IDEMPOTENCY_KEY, JSON.stringify(key === true ? randomKey() : key));
       this.flags |= KEYED;
     }
     if (args.oneShot) this.flags |= ONE_SHOT;
@@ -87,7 +97,8 @@ export class RequestCall extends Call {
       if (/^(PUT|PATCH|DELETE)$/.test(method)) this.flags |= ORDERED;
       if (options.collapse ?? method !== "PATCH") this.flags |= COLLAPSIBLE;
       if (args.size <= KEEPALIVE_BYTES) this.flags |= LIGHT;
-      if (options.durable) this.flags |= HELD;
+      const ordered = this.flags & ORDERED || (options.latest ?? options.serial) !== undefined;
+      if (options.durable || (ordered && host.holdsWrites)) this.flags |= HELD;
       if (request && !args.oneShot && options.latest !== undefined) this.#measure(args, request);
     } else if (options.durable) {
       refuse("durable", "left out for a read", true);
@@ -103,9 +114,6 @@ export class RequestCall extends Call {
         referrer,
       ]);
     }
-    // A request that may have to outlive its caller is aborted only on the engine's word.
-    const ordered = this.flags & WRITE && (this.flags & ORDERED || (options.latest ?? options.serial) !== undefined);
-    if (options.signal && (ordered || this.variant)) this.flags |= ABORTABLE;
     const length = this.url.length + this.variant.length + method.length;
     if (length > MAX_URL_LENGTH) refuse("the length of the URL", `at most ${MAX_URL_LENGTH}`, length);
     if (method.includes("\n")) refuse("method", "a token", method);
@@ -128,6 +136,11 @@ export class RequestCall extends Call {
   /** The body's size in bytes, or NaN. */
   get size(): number {
     return this.#arguments?.size ?? NaN;
+  }
+
+  /** The body as the caller gave it, if that cannot change. */
+  get body(): BodyInit | null | undefined {
+    return this.#arguments?.init.body;
   }
 
   /** A copy of the request as it will be sent, with no signal. */
@@ -155,10 +168,7 @@ export class RequestCall extends Call {
     const { host, options, flags } = this;
     const args = this.#arguments as Arguments;
     let { input } = args;
-    let { signal } = attempt;
-    // Linked so that an abort still stops a body that is read after the call is forgotten.
-    if (options.signal && !(flags & ABORTABLE)) signal = AbortSignal.any([options.signal, signal]);
-    const init = { ...args.init, signal };
+    const init = { ...args.init, signal: attempt.signal };
     if (input instanceof Request) input = flags & ONE_SHOT ? input : input.clone();
     else if (this.#base !== baseUrl()) input = this.#href;
 
@@ -242,7 +252,7 @@ export class RequestCall extends Call {
     // Others may be reading copies of this body, which an abort of the one request would break.
     if (this.shared) this.attempt = undefined;
     if (status >= 0) {
-      watch(value as Response, this);
+      this.#unread = watch(value as Response, this);
       defer(this);
     }
     super.deliver();
@@ -263,7 +273,8 @@ export class RequestCall extends Call {
       const end = (settle: (value: unknown) => void) => (value: unknown) => {
         // Releasing first lets a rejection that the engine has already decided on win.
         if (!--this.#reads) {
-          this.release(true);
+          this.#readers = 0;
+          this.#release(true);
           this.reject = undefined;
         }
         settle(value);
@@ -274,14 +285,40 @@ export class RequestCall extends Call {
 
   /** No read began within a task of delivery. */
   nextTask(): void {
-    this.release(false);
+    this.#release(false);
   }
 
-  release(bodyDone: boolean): void {
+  /** The app has taken the body as a stream, whose end cannot be seen from here. */
+  stream(body: object | null): void {
+    if (body) this.#addReader(body);
+    this.#release(false);
+  }
+
+  #release(bodyDone: boolean): void {
+    const response = this.#unread;
+    this.#unread = undefined;
+    if (!bodyDone && response) this.#addReader(response);
     if (!bodyDone && (this.#reads || this.phase !== DELIVERED)) return;
     this.enter(RELEASED);
     this.host.engine.release(this, bodyDone);
     this.host.step();
+    this.unfollow();
+  }
+
+  #addReader(reader: object): void {
+    if (!this.options.signal) return;
+    this.#readers++;
+    unreachable.register(reader, this);
+  }
+
+  dropReader(): void {
+    this.#readers--;
+    this.unfollow();
+  }
+
+  override unfollow() {
+    if ((this.failure || (this.#readers <= 0 && !this.#unread && !this.#reads)) && !this.host.calls.has(this))
+      super.unfollow();
   }
 
   override discard() {

@@ -16,8 +16,9 @@ function layerAbove(base: Response): object {
       configurable: true,
       enumerable: true,
       get(this: Watched) {
-        this[CALL].release(false);
-        return Reflect.get(base, "body", this);
+        const body = Reflect.get(base, "body", this);
+        this[CALL].stream(body);
+        return body;
       },
     },
   });

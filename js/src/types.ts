@@ -188,7 +188,7 @@ export interface Governor {
   outbox(): Promise<Outbox>;
   /** Resolves when the core has taken over; rejects if it could not. Nothing needs to wait for it. */
   readonly ready: Promise<void>;
-  /** Rejects every unfinished call as `closed`. A sent write is not aborted, and durable ones stay stored. */
+  /** Rejects reads, tasks and unsent writes as `closed`. Sent writes finish, and durable ones stay stored. */
   close(): void;
 }
 

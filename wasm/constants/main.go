@@ -21,7 +21,7 @@ func main() {
 		{"ABANDON_MS", g.AbandonMs}, {"MAX_LINGERING", g.MaxLingering}, {"MAX_TEXT_BYTES", g.MaxTextBytes}, {"MAX_FIELD_BYTES", hint.MaxFieldBytes},
 
 		{"WRITE", g.Write}, {"TASK", g.Task}, {"ORDERED", g.Ordered}, {"COLLAPSIBLE", g.Collapsible}, {"KEYED", g.Keyed},
-		{"ONE_SHOT", g.OneShot}, {"LIGHT", g.Light}, {"ABORTABLE", g.Abortable}, {"HELD", g.Held}, {"SENT", g.Sent}, {"DELIVERED", g.Delivered},
+		{"ONE_SHOT", g.OneShot}, {"LIGHT", g.Light}, {"HELD", g.Held}, {"SENT", g.Sent}, {"DELIVERED", g.Delivered},
 		{"PRIORITIES", map[string]g.Priority{"high": g.High, "auto": g.Auto, "low": g.Low}},
 
 		{"NETWORK_ERROR", g.NetworkError}, {"THREW", g.Threw}, {"RETURNED", g.Returned},

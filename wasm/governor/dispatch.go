@@ -179,6 +179,7 @@ func (s *scope) served(ready [priorities]*call, served Priority) {
 // gate says when a call of a priority on a route may start, and whether it would go as a probe of the route.
 func (g *Governor) gate(s *scope, r *route, p Priority) (w wait, probe bool) {
 	if r.reach != nil {
+		r.reach.backlog = r.queued
 		w = r.reach.gate(g.now, p == High)
 		if at := r.probeAt(g.now); w.until > g.now && at < w.until {
 			w.until, probe = at, true

@@ -34,10 +34,11 @@ func (g *Governor) learn(s *scope, f *flight, result result, h *hint.Hints) {
 		r.passed(f, h, s.uncounted(f), g.now)
 	default:
 		r.turnedBack(f, result, h, g.jitter(h.WaitMs*pauseJitter), g.now)
+		r.outage.after = s.past.run
 		r.outage.judge(s.neighbours(f.path, r, r.outage.since-defaultPatienceMs), s.backlog.size > 0, g.now)
 	}
 	if result == passed {
-		s.past.add(f.path, g.now)
+		s.past.add(f, g.now)
 	}
 }
 

@@ -23,6 +23,8 @@ type flight struct {
 	crowded bool
 	// widens means that it is one more than the reach's width.
 	widens bool
+	// scouts means that it is the last of a window's quota.
+	scouts bool
 	stamp  stamp
 
 	// tab and number name it in messages. tab is 0 for this tab's own, and number is 0 if none was sent.

@@ -22,6 +22,11 @@ type ticket struct {
 	call *call
 }
 
+// follows reports whether t is right behind other, or neither is on a line.
+func (t *ticket) follows(other *ticket) bool {
+	return t.line == other.line && (t.line == nil || t.previous == &other.node)
+}
+
 // ties are what binds a call to others. A call is sent only when it is first on each of its lines. Every line is
 // in call order, so the oldest call is first on all of its own and there can be no deadlock.
 type ties struct {
@@ -144,7 +149,7 @@ func (g *Governor) collapse(c *call) {
 	older := c.ties.twin.previous.item.call
 	a, b := older.ties, c.ties
 	if !older.state.waits() || !older.is(Collapsible) || !c.is(Collapsible) || older.settled ||
-		a.method != b.method || a.serial.line != b.serial.line || c.is(Ordered) && b.url.previous != &a.url.node {
+		a.method != b.method || !b.serial.follows(&a.serial) || !b.url.follows(&a.url) {
 		return
 	}
 	g.follow(older, c)

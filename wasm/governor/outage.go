@@ -11,10 +11,9 @@ const (
 	// With no sign that the server will recover, probes stay this close, and so the breaker opens soon.
 	impatientProbeMs = 250
 
-	// The breaker opens after breakerFailures in a row over at least breakerSpanMs: more than a few calls' own
-	// retries. It stays open for firstCooldownMs, and twice as long each time its one probe fails.
-	breakerFailures   = 20
-	breakerSpanMs     = 1000
+	// The breaker opens after breakerMisses failed probes, about two seconds: more than a few calls' own retries.
+	// It stays open for firstCooldownMs, and twice as long each time its one probe fails.
+	breakerMisses     = 14
 	firstCooldownMs   = 5000
 	longestCooldownMs = 30_000
 
@@ -35,7 +34,11 @@ type outage struct {
 	// path is the one that has been failing, or "" if several have.
 	path string
 
+	// after is how many successes came in the unbroken run before it.
+	after int
+
 	holding bool
+	misses  int
 	heldAt  Millis
 	// missedAt is when the last failed probe left.
 	missedAt Millis
@@ -96,7 +99,12 @@ func (o *outage) note(f *flight, result result, h *hint.Hints, explained bool, n
 
 func (o *outage) hold(now Millis) { o.holding, o.heldAt, o.missedAt = true, now, now }
 
-func (o *outage) missed(f *flight, now Millis) { o.missedAt = max(o.missedAt, min(f.sentAt, now)) }
+func (o *outage) missed(f *flight) {
+	if f.sentAt >= o.heldAt {
+		o.missedAt = f.sentAt
+		o.misses++
+	}
+}
 
 // judge decides, after each failure, whether to go on waiting. neighbours weighs the successes before the outage.
 func (o *outage) judge(neighbours int, backlog bool, now Millis) {
@@ -108,8 +116,8 @@ func (o *outage) judge(neighbours int, backlog bool, now Millis) {
 	case o.cooldownMs > 0 && !o.stated:
 		o.cooldownMs = min(2*o.cooldownMs, longestCooldownMs)
 		o.openUntil = now + o.cooldownMs
-	case o.streak >= breakerFailures && lengthMs >= defaultPatienceMs, !o.stated && lengthMs >= defaultPatienceMs,
-		o.streak >= breakerFailures && lengthMs >= breakerSpanMs && !o.patient && !o.stated && o.result != refused:
+	case o.streak >= breakerMisses && lengthMs >= defaultPatienceMs, !o.stated && lengthMs >= defaultPatienceMs,
+		o.misses >= breakerMisses && !o.patient && !o.stated && o.result != refused:
 		o.hold(now)
 		o.cooldownMs, o.openUntil = firstCooldownMs, now+firstCooldownMs
 	}

@@ -45,6 +45,8 @@ type Outcome struct {
 	// Fields and ClockMs are the arguments of [hint.Parse].
 	Fields  string
 	ClockMs float64
+	// AgeMs is how long ago the attempt ended.
+	AgeMs Millis
 }
 
 // result is what an attempt says about the server.
@@ -90,7 +92,8 @@ func classify(status int, h *hint.Hints) result {
 
 // read classifies an outcome and keeps only the hints that can be believed.
 func (o *Outcome) read() (result, hint.Hints) {
-	h := hint.Parse(o.Fields, o.ClockMs)
+	h := hint.Parse(o.Fields, o.ClockMs-o.AgeMs)
+	h.WaitMs, h.Quota.ResetMs = max(0, h.WaitMs-o.AgeMs), max(0, h.Quota.ResetMs-o.AgeMs)
 	result := classify(o.Status, &h)
 	h.Cacheable = result == passed && o.Facts&Uncached == 0 && (h.Cacheable || o.Facts&ForcedCache != 0)
 	h.HasQuota = h.HasQuota && !h.Cacheable
@@ -159,7 +162,7 @@ func (g *Governor) copyToFollowers(c *call, hasBody bool) {
 	}
 }
 
-// Overhear learns from a response that was delivered before the governor existed, r.AttemptAgeMs ago.
+// Overhear learns from a response that was delivered before the governor existed.
 func (g *Governor) Overhear(r *Request, o *Outcome) {
 	origin, path := r.split()
 	s := g.scopeOf(r, origin)
@@ -167,8 +170,7 @@ func (g *Governor) Overhear(r *Request, o *Outcome) {
 		g.scopes.rest(s)
 	}
 	result, h := o.read()
-	h.Quota.ResetMs = max(0, h.Quota.ResetMs-r.AttemptAgeMs)
-	g.learnOnly(s, &flight{path: ascii.Clone(path), sentAt: g.now - r.AgeMs}, result, &h)
+	g.learnOnly(s, &flight{path: ascii.Clone(path), sentAt: g.now - r.AttemptAgeMs}, result, &h)
 }
 
 func (g *Governor) attemptTimedOut(c *call) {

@@ -3,6 +3,8 @@ package governor
 const (
 	// precision is how closely the period is sought, as a share of it, and the first step when it is changed.
 	precision = 0.04
+	// coarsePrecision is enough when each failed trial costs a stated pause.
+	coarsePrecision = 0.25
 	// largestStep bounds one trial at half the period.
 	largestStep = 0.5
 	// maxMisses is how many times running a batch may fail to open before the learned rate is thrown away.
@@ -30,8 +32,10 @@ const (
 // bisects towards the true period, and sending more than the batch, which notices a limit that has lifted.
 type pace struct {
 	searching bool
-	batch     int // 0 until learned
-	periodMs  Millis
+	// expected is how many requests passed before the first refusal. A search slows down as it nears that.
+	expected int
+	batch    int // 0 until learned
+	periodMs Millis
 	// tooShortMs is a period known not to work, or 0. step is how far to go when there is none to bisect with.
 	tooShortMs   Millis
 	step         float64
@@ -40,6 +44,8 @@ type pace struct {
 	misses       int
 
 	run, previous run
+	// gains counts batches in a row that held more than the batch, which last grew from grownFrom.
+	gains, grownFrom int
 
 	// extra counts successes beyond the batch since the last refusal; extraOut, such requests in flight.
 	extra, extraOut int
@@ -81,10 +87,12 @@ func (p *pace) active() bool { return p.searching || p.batch > 0 }
 
 // search begins with the probe that ended an outage, which left at sentAt.
 func (p *pace) search(o *outage, sentAt Millis) {
-	*p = pace{searching: true, measuredFrom: o.since, passes: 1, step: precision}
+	*p = pace{searching: true, expected: o.after, measuredFrom: o.since, passes: 1, step: precision}
 	p.run = run{number: p.run.number + 1, openedAt: sentAt, used: 1, answered: true}
 	if !o.stated {
 		p.tooShortMs = o.missedAt - o.since
+	} else {
+		p.step = coarsePrecision
 	}
 }
 
@@ -109,6 +117,9 @@ func (p *pace) bisecting() bool {
 }
 
 func (p *pace) opensAt(r *reach, reserving *interactive, stalledAt, now Millis) Millis {
+	if p.searching && p.run.used >= p.expected && r.inFlight > (p.passes-p.expected)/rampPasses && r.inFlight > 0 {
+		return stalledAt
+	}
 	if p.batch == 0 {
 		return 0
 	}
@@ -143,9 +154,7 @@ func (p *pace) begin(planned plan, now Millis) stamp {
 	}
 	s := stamp{periodMs: p.periodMs}
 	if planned.opens && p.batch > 0 {
-		if both := min(p.run.used, p.previous.used); both > p.batch {
-			p.batch, p.more = both, trial{}
-		}
+		p.grow()
 		p.previous, p.run = p.run, run{number: p.run.number + 1, openedAt: now}
 		if planned.periodMs < p.periodMs && now-p.previous.openedAt < p.periodMs {
 			s.periodMs, s.sooner, p.soonerOut, p.run.safeMs = planned.periodMs, true, true, p.periodMs
@@ -157,6 +166,18 @@ func (p *pace) begin(planned plan, now Millis) stamp {
 		p.extraOut++
 	}
 	return s
+}
+
+// grow enlarges the batch once enough batches in a row have held more. A bucket's savings can stretch a few small
+// batches by one each.
+func (p *pace) grow() {
+	if p.run.used <= p.batch {
+		p.gains = 0
+		return
+	}
+	if p.gains++; p.gains >= 2 && p.gains*p.batch >= firstRespite {
+		p.grownFrom, p.batch, p.gains = p.batch, min(p.run.used, p.previous.used), 0
+	}
 }
 
 // ended notes that a flight is over, however it went.
@@ -196,6 +217,8 @@ func (p *pace) passed(s stamp) {
 		p.periodMs = s.periodMs
 		if p.tooShortMs > 0 && !p.bisecting() {
 			p.sooner.failed(0)
+		} else if p.sooner.respite > 0 {
+			p.sooner.wait = firstRespite // a bucket's savings can carry a few requests at any period
 		}
 	}
 	if s.extra {
@@ -231,7 +254,7 @@ func (p *pace) refused(s stamp, statedMs, now Millis) bool {
 	}
 	switch {
 	case p.searching:
-		return r.strikes < 2 && statedMs == 0 && r.openedAt-p.measuredFrom > quickMs || p.endSearch(now)
+		return r.strikes < 2 && statedMs == 0 && r.used != p.expected && r.openedAt-p.measuredFrom > quickMs || p.endSearch(statedMs, now)
 	case s.extra:
 		if !r.closed && s.index <= p.batch {
 			p.more.failed(cost)
@@ -245,14 +268,18 @@ func (p *pace) refused(s stamp, statedMs, now Millis) bool {
 	return true
 }
 
-func (p *pace) endSearch(now Millis) bool {
+func (p *pace) endSearch(statedMs, now Millis) bool {
 	p.periodMs = now - p.measuredFrom
 	if p.idleMs > idleShare*p.periodMs || p.run.used == 0 {
 		return false
 	}
+	if statedMs > 0 { // the measured period includes the last pause's jitter
+		p.periodMs = min(p.periodMs, now+statedMs-p.run.openedAt)
+		p.tooShortMs = max(p.periodMs-resetGrainMs, 0)
+	}
 	p.searching, p.batch, p.run.closed = false, p.run.used, true
 	p.more.failed(0)
-	p.measuredFrom, p.passes, p.idleMs = now, 0, 0
+	p.measuredFrom, p.passes, p.idleMs = p.run.openedAt, p.run.used, 0
 	return true
 }
 
@@ -275,11 +302,11 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 	}
 	periodMs := p.periodMs * (1 + precision*float64(int(1)<<(p.misses-1)))
 	// A bucket's savings hide a period that is too short. The rate achieved between refusals does not.
-	if p.passes >= sampleSize {
-		if p.idleMs == 0 {
-			achievedMs := (now - p.measuredFrom) * float64(p.batch) / float64(p.passes)
-			periodMs = clamp(achievedMs*(1+precision/2), periodMs, 2*p.periodMs)
-		}
+	if p.passes >= firstRespite && p.idleMs == 0 && cost == 0 {
+		achievedMs := (now - p.measuredFrom) * float64(p.batch) / float64(p.passes)
+		periodMs = clamp(achievedMs*(1+precision/2), periodMs, p.periodMs/largestStep)
+	}
+	if p.passes >= sampleSize || p.idleMs > 0 {
 		p.measuredFrom, p.passes, p.idleMs = now, 0, 0
 	}
 	p.periodMs, p.tooShortMs, p.step = periodMs, 0, precision
@@ -291,8 +318,10 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 
 func (p *pace) tooSoon(periodMs Millis, cost int) {
 	p.tooShortMs, p.step = periodMs, precision
-	if !p.bisecting() {
+	if !p.bisecting() || cost > 0 && p.tooShortMs > p.periodMs*(1-coarsePrecision) {
 		p.sooner.failed(cost)
+	} else if p.sooner.respite > 0 {
+		p.sooner.wait = firstRespite
 	}
 }
 
@@ -306,9 +335,14 @@ func (p *pace) ranOut(r *run, cost int) {
 		}
 		return
 	}
-	if batch := max(r.used, 1); batch < p.batch {
-		// The old rate was too high, so it bounds the period for the smaller batch.
-		p.tooShortMs = p.periodMs * float64(batch) / float64(p.batch)
-		p.batch, p.sooner = batch, trial{}
+	batch := max(r.used, 1)
+	if batch >= p.batch {
+		return
 	}
+	if p.grownFrom == 0 || batch < p.grownFrom {
+		// The old rate was too high, so it bounds the period for the smaller batch.
+		p.tooShortMs, p.sooner.wait = p.periodMs*float64(batch)/float64(p.batch), 0
+	}
+	p.batch, p.grownFrom = batch, 0
+	p.more.failed(cost)
 }

@@ -66,11 +66,19 @@ type successes struct {
 		at   Millis
 	}
 	count int
+	// run counts those since there was last a gap.
+	run    int
+	lastAt Millis
 }
 
-func (s *successes) add(path string, now Millis) {
+func (s *successes) add(f *flight, now Millis) {
+	if f.sentAt-s.lastAt > idleGapMs {
+		s.run = 0
+	}
+	s.run++
+	s.lastAt = now
 	entry := &s.recent[s.count%len(s.recent)]
-	entry.path, entry.at = path, now
+	entry.path, entry.at = f.path, now
 	s.count++
 }
 

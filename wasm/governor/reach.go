@@ -26,12 +26,15 @@ type reach struct {
 	outage      outage
 	width       width
 	pace        pace
+	noise       noise
 	interactive interactive
 
 	ramping   bool
 	rampFrom  Millis
 	rampCount int
 
+	// backlog is how many calls are queued on the route being considered.
+	backlog                int
 	inFlight               int
 	lastStartAt, lastEndAt Millis
 	latencyMs              Millis
@@ -82,7 +85,7 @@ func (r *reach) begin(f *flight, planned plan, now Millis) {
 	if !f.probe {
 		f.widens = r.width.begin(r.inFlight)
 		f.stamp = r.pace.begin(planned, now)
-		r.quota.begin(now)
+		f.scouts = r.quota.begin(now)
 		r.outage.begin(now)
 	}
 	r.inFlight++
@@ -108,6 +111,9 @@ func (r *reach) passed(f *flight, h *hint.Hints, uncounted float64, now Millis) 
 		r.rampCount++
 		r.ramping = r.rampCount < rampPasses*multiplexedSlots
 	}
+	if r.noise.passed(f, now) {
+		r.outage, r.width, r.pace, r.ramping = outage{}, width{}, pace{}, false
+	}
 	if before := r.outage; r.outage.passed(f) {
 		r.ramp(f.sentAt)
 		r.rampCount = 1
@@ -126,6 +132,9 @@ func (r *reach) passed(f *flight, h *hint.Hints, uncounted float64, now Millis) 
 // rate already being learned, too many at once, and last an outage or a rate not yet known.
 func (r *reach) turnedBack(f *flight, result result, h *hint.Hints, jitterMs, now Millis) {
 	r.note(h)
+	if f.stamp.sooner || f.stamp.extra {
+		jitterMs = 0 // a trial is this client's alone, so there is no crowd to spread
+	}
 	r.pause(h.WaitMs, jitterMs, now)
 	spent := r.quota.announced && h.HasQuota && h.Quota.Remaining == 0 && h.HasWait
 	if spent {
@@ -134,15 +143,16 @@ func (r *reach) turnedBack(f *flight, result result, h *hint.Hints, jitterMs, no
 	r.outage.note(f, result, h, spent || h.HasLevel && h.HasWait, now)
 	switch {
 	case f.probe && r.outage.holding || f.probe && r.statedUntil(now) > now || r.outage.explained:
+	case r.noise.excuses(f, r.outage.streak, h.WaitMs > 0, now):
 	case r.outage.holding:
-		r.outage.missed(f, now)
+		r.outage.missed(f)
 	case r.pace.active() && result.mayBeRefusal():
 		if !r.pace.refused(f.stamp, h.WaitMs, now) {
 			r.pace = pace{}
 			r.outage.hold(now)
 		}
 		f.stamp = stamp{}
-	case f.crowded || r.inFlight > 1:
+	case h.WaitMs == 0 && (f.crowded || r.inFlight > 1):
 		if gapMs := r.width.refused(f, r.inFlight-1, now); gapMs > 0 && result.mayBeRefusal() {
 			r.width = width{}
 			r.pace.assume(gapMs, now)

@@ -20,8 +20,6 @@ const (
 	OneShot
 	// Light has a body so small that aborting it would not stop it from being applied.
 	Light
-	// Abortable has a caller whose abort, even while it reads the body, must come through [Governor.Abort].
-	Abortable
 	// Held keeps its place in order but is not sent until [Governor.Proceed].
 	Held
 	// Sent already has an attempt under way.

@@ -34,7 +34,7 @@ func (g *Governor) delivered(c *call, hasBody bool) {
 }
 
 func (g *Governor) linger(c *call) {
-	if c.deadline >= Never && !c.ties.supersedable() && !c.is(Abortable) {
+	if c.deadline >= Never && !c.ties.supersedable() {
 		g.forget(c)
 		return
 	}

@@ -89,6 +89,11 @@ func (g *Governor) tellEnd(s *scope, f *flight, result result, h *hint.Hints) {
 	q := &h.Quota
 	e.numbers(float64(f.number), g.now-f.sentAt, float64(result), boolTo(h.HasWait), h.WaitMs, boolTo(h.Cacheable),
 		boolTo(h.HasLevel), h.Level, boolTo(h.HasQuota), q.Remaining, q.Limit, boolTo(q.HasReset), q.ResetMs, q.Policy)
+	var learned pace
+	if f.reach != nil && result.bad() {
+		learned = f.reach.pace
+	}
+	learned.encode(e, g.now)
 }
 
 // Receive takes a [Governor.Message] from another tab. A malformed one is ignored from where it goes wrong.
@@ -143,17 +148,27 @@ func (g *Governor) receiveEnd(s *scope, tab uint32, d *decoder) {
 		HasWait: d.flag(), WaitMs: d.number(), Cacheable: d.flag(), HasLevel: d.flag(), Level: min(d.number(), 1), HasQuota: d.flag(),
 		Quota: hint.Quota{Remaining: d.number(), Limit: d.number(), HasReset: d.flag(), ResetMs: d.number(), Policy: d.number()},
 	}
+	learned := decodePace(d, g.now)
 	if d.broken {
 		return
 	}
-	for n := s.flights.head; n != nil; n = n.next {
-		if f := n.item; f.tab == tab && f.number == number {
-			g.learn(s, f, result, &h)
-			s.dropFlight(f, g.now)
-			return
+	var f *flight
+	s.flights.each(func(other *flight) {
+		if other.tab == tab && other.number == number {
+			f = other
 		}
+	})
+	if f != nil {
+		g.learn(s, f, result, &h)
+		s.dropFlight(f, g.now)
+	} else {
+		f = &flight{tab: tab, path: path, sentAt: g.now - ageMs, crowded: true}
+		g.learnOnly(s, f, result, &h)
 	}
-	g.learnOnly(s, &flight{tab: tab, path: path, sentAt: g.now - ageMs, crowded: true}, result, &h)
+	// Tabs see events in slightly different orders, so what they learn would drift apart. The one refused decides.
+	if learned.batch > 0 && f.reach != nil {
+		f.reach.pace.adopt(&learned)
+	}
 }
 
 // tellState brings a new tab up to date on a scope.
@@ -178,8 +193,8 @@ func (g *Governor) tellState(s *scope) {
 		h := r.reach
 		e.text(r.key)
 		e.numbers(boolTo(r.guess), float64(r.score), float64(first), h.pausedUntil-g.now, h.policy, h.spanMs,
-			boolTo(h.quota.announced), h.quota.limit, h.quota.spare, h.quota.resetAt-g.now,
-			float64(h.pace.batch), h.pace.periodMs, g.now-h.pace.run.openedAt)
+			boolTo(h.quota.announced), h.quota.limit, h.quota.spare, h.quota.resetAt-g.now)
+		h.pace.encode(e, g.now)
 	}
 }
 
@@ -196,9 +211,8 @@ func (g *Governor) receiveState(s *scope, d *decoder) {
 		told.policy, told.spanMs = d.number(), d.number()
 		told.quota = quota{announced: d.flag(), limit: d.number(), spare: d.number(), resetAt: g.now + d.number(), heardAt: g.now}
 		told.quota.remaining = told.quota.spare
-		if batch, periodMs, ageMs := d.number(), d.number(), d.number(); batch > 0 && periodMs >= 1 {
-			told.pace.assume(periodMs, g.now-ageMs)
-			told.pace.batch = int(min(batch, 1e9))
+		if learned := decodePace(d, g.now); learned.batch > 0 {
+			told.pace.adopt(&learned)
 		}
 		if d.broken {
 			return
@@ -215,4 +229,26 @@ func (g *Governor) receiveState(s *scope, d *decoder) {
 		reaches[i] = r.reach
 		r.reach.pause(pauseMs, g.jitter(pauseMs*pauseJitter), g.now)
 	}
+}
+
+func (p *pace) encode(e *encoder, now Millis) {
+	e.numbers(float64(p.batch), p.periodMs, p.tooShortMs, float64(p.sooner.wait), float64(p.more.wait),
+		now-p.run.openedAt, float64(p.run.used), boolTo(p.run.closed))
+}
+
+func decodePace(d *decoder, now Millis) pace {
+	return pace{
+		batch: d.count(), periodMs: max(d.number(), 1), tooShortMs: d.number(), sooner: trial{wait: d.count()}, more: trial{wait: d.count()},
+		run: run{openedAt: now - d.number(), used: d.count(), closed: d.flag()},
+	}
+}
+
+// adopt takes another tab's conclusions, and keeps what refers to this tab's own flights.
+func (p *pace) adopt(from *pace) {
+	if p.batch == 0 {
+		p.assume(from.periodMs, from.run.openedAt)
+	}
+	p.batch, p.periodMs, p.tooShortMs = from.batch, from.periodMs, from.tooShortMs
+	p.sooner.wait, p.more.wait = from.sooner.wait, from.more.wait
+	p.run.openedAt, p.run.used, p.run.closed = from.run.openedAt, from.run.used, from.run.closed
 }

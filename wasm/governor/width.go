@@ -1,11 +1,8 @@
 package governor
 
-// A limit on connections never refuses a request below it. After strayRefusals of those, if they are more than
-// one in strayRatio, the limit is taken to be a rate instead.
-const (
-	strayRefusals = 3
-	strayRatio    = 8
-)
+// A limit on connections does not refuse a request below it, and does refuse one above. After strayRefusals below
+// it, if they number half the failed trials, the limit is taken to be a rate instead.
+const strayRefusals = 3
 
 // width is a learned limit on requests at once: the first guess when requests are turned back in a crowd.
 type width struct {
@@ -13,8 +10,10 @@ type width struct {
 	loweredAt Millis
 	grow      trial
 
-	since          Millis
-	passes, strays int
+	since                        Millis
+	passes, strays, failedTrials int
+	// lucky means that one trial has passed. It takes two, since a request may end while a trial is on its way.
+	lucky bool
 }
 
 func (w *width) opensAt(r *reach, stalledAt Millis) Millis {
@@ -38,6 +37,9 @@ func (w *width) passed(f *flight) {
 	w.passes++
 	w.grow.tick()
 	if f.widens && f.sentAt > w.loweredAt {
+		if w.lucky = !w.lucky; w.lucky {
+			return
+		}
 		if w.limit++; w.limit > multiplexedSlots {
 			*w = width{}
 		}
@@ -47,11 +49,13 @@ func (w *width) passed(f *flight) {
 // refused narrows to the others that are still in flight. If the refusals do not fit a limit of this kind, it
 // returns the mean gap between successes, as a first guess at the rate.
 func (w *width) refused(f *flight, others int, now Millis) (gapMs Millis) {
+	w.lucky = false
 	switch {
 	case w.limit == 0:
 		*w = width{limit: max(others, 1), since: now}
 		w.grow.failed(0)
 	case f.widens:
+		w.failedTrials++
 		w.grow.failed(0)
 		return 0
 	default:
@@ -62,7 +66,7 @@ func (w *width) refused(f *flight, others int, now Millis) (gapMs Millis) {
 		w.grow.wait = max(w.grow.wait, firstRespite)
 	}
 	w.loweredAt = now
-	if w.strays >= strayRefusals && w.strays*strayRatio > w.passes && w.passes > 0 {
+	if w.strays >= strayRefusals && 2*w.strays >= w.failedTrials && w.passes > 0 {
 		return (now - w.since) / float64(w.passes)
 	}
 	return 0

@@ -51,6 +51,7 @@ func (d *decoder) number() float64 {
 	return 0
 }
 
+func (d *decoder) count() int   { return int(min(d.number(), math.MaxInt32)) }
 func (d *decoder) flag() bool   { return d.number() != 0 }
 func (d *decoder) text() string { return string(d.take(d.number())) }
 

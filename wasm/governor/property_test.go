@@ -1,0 +1,276 @@
+package governor_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	. "github.com/flyball/flyball/wasm/governor"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+// TestMain fixes the seed. -rapid.seed and -rapid.checks on the command line override it.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "600", "rapid.steps": "80", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// modelCall is what the shim and the server know of a call.
+type modelCall struct {
+	Request
+	origin, path string
+	number       int
+	// settled counts how often the caller was answered.
+	settled                       int
+	attempt, reading, forgotten   bool
+	superseded, copied, delivered bool
+}
+
+// model checks every action against the rules, knowing nothing of how the governor works.
+type model struct {
+	t      *rapid.T
+	g      *Governor
+	config Config
+	now    Millis
+	calls  []*modelCall
+	byID   map[ID]*modelCall
+	paused map[string]Millis // by origin and path
+	starts map[string][]Millis
+	// calm is true until a server has said anything that could hold a call back.
+	calm bool
+}
+
+func TestProperties(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		config := Config{
+			Concurrency: rapid.IntRange(0, 3).Draw(t, "concurrency"), MaxQueue: rapid.SampledFrom([]int{0, 3, 100}).Draw(t, "maxQueue"),
+			RateLimit: rapid.SampledFrom([]int{0, 0, 3}).Draw(t, "rate"), RateIntervalMs: 500, Seed: rapid.Uint64().Draw(t, "seed"),
+		}
+		m := &model{t: t, g: New(config), config: config, byID: map[ID]*modelCall{}, paused: map[string]Millis{}, starts: map[string][]Millis{}, calm: true}
+		kindly := rapid.Bool().Draw(t, "kindly")
+		t.Repeat(map[string]func(*rapid.T){
+			"submit":  m.submit,
+			"submit2": m.submit,
+			"answer":  func(t *rapid.T) { m.answer(t, kindly) },
+			"answer2": func(t *rapid.T) { m.answer(t, kindly) },
+			"release": func(t *rapid.T) {
+				m.release(m.pick(t, func(c *modelCall) bool { return c.delivered }), rapid.Bool().Draw(t, "bodyDone"))
+			},
+			"abort":   func(t *rapid.T) { m.g.Abort(m.pick(t, func(*modelCall) bool { return true }).ID) },
+			"proceed": func(t *rapid.T) { m.g.Proceed(m.pick(t, func(c *modelCall) bool { return c.Flags&Held != 0 }).ID) },
+			"key": func(t *rapid.T) {
+				rapid.SampledFrom([]func(string){m.g.Cancel, m.g.Flush}).Draw(t, "verb")(rapid.SampledFrom([]string{"a", "b", "s"}).Draw(t, "key"))
+			},
+			"wait": func(t *rapid.T) { m.wait(rapid.SampledFrom([]Millis{1, 40, 350, 2000, 40_000}).Draw(t, "ms")) },
+			"":     func(*rapid.T) { m.drain() },
+		})
+		m.finish()
+	})
+}
+
+func (m *model) live(keep func(*modelCall) bool) []*modelCall {
+	return slices.DeleteFunc(slices.Clone(m.calls), func(c *modelCall) bool { return c.forgotten || !keep(c) })
+}
+
+func (m *model) pick(t *rapid.T, keep func(*modelCall) bool) *modelCall {
+	calls := m.live(keep)
+	if len(calls) == 0 {
+		t.Skip("no such call")
+	}
+	return calls[rapid.IntRange(0, len(calls)-1).Draw(t, "call")]
+}
+
+func (m *model) submit(t *rapid.T) {
+	c := &modelCall{
+		number: len(m.calls), origin: rapid.SampledFrom([]string{"https://a", "https://a", "https://b"}).Draw(t, "origin"),
+		path: rapid.SampledFrom([]string{"/x", "/x", "/y", "/items/1", "/items/2"}).Draw(t, "path"),
+	}
+	r := plain("")
+	r.URL = c.origin + c.path
+	for r.ID = 1; m.byID[r.ID] != nil; {
+		r.ID++
+	}
+	r.Priority = Priority(rapid.IntRange(0, 2).Draw(t, "priority"))
+	r.Latest = rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "latest")
+	r.Serial = rapid.SampledFrom([]string{"", "", "", "s"}).Draw(t, "serial")
+	r.DebounceMs = rapid.SampledFrom([]Millis{0, 100, Default}).Draw(t, "debounce")
+	r.TimeoutMs = rapid.SampledFrom([]Millis{Default, Default, 500}).Draw(t, "timeout")
+	r.AttemptTimeoutMs = rapid.SampledFrom([]Millis{Default, Default, Default, 200}).Draw(t, "attemptTimeout")
+	switch rapid.IntRange(0, 6).Draw(t, "kind") {
+	case 0, 1:
+		r.Variant = "v"
+	case 2, 3:
+		r.Method, r.Flags = "PUT", Write|Ordered|Collapsible|Light
+	case 4:
+		r.Method, r.Flags = "POST", Write|rapid.SampledFrom([]Flags{0, Collapsible, Keyed | Held | Collapsible}).Draw(t, "flags")
+	case 5:
+		r.Flags, r.URL, c.origin, r.Retries = Task, "", "tasks", rapid.IntRange(0, 1).Draw(t, "retries")
+	}
+	c.Request = *r
+	for _, older := range m.calls {
+		older.superseded = older.superseded || r.Latest != "" && older.Latest == r.Latest && (r.Flags|older.Flags)&Write == 0
+	}
+	m.calls, m.byID[r.ID] = append(m.calls, c), c
+	before, _ := m.g.Counts()
+	m.g.Submit(r)
+	m.drain()
+	after, _ := m.g.Counts()
+	require.LessOrEqual(t, after, max(before, m.config.MaxQueue), "the queue is bounded")
+}
+
+func (m *model) answer(t *rapid.T, kindly bool) {
+	c := m.pick(t, func(c *modelCall) bool { return c.attempt })
+	o := Outcome{Status: 200, Facts: rapid.SampledFrom([]Facts{0, 0, Oversize}).Draw(t, "facts")}
+	if c.Flags&Write != 0 {
+		o.Facts = 0
+	}
+	switch {
+	case c.Flags&Task != 0:
+		o.Status = rapid.SampledFrom([]int{Returned, Threw}).Draw(t, "end")
+	case !kindly:
+		m.calm = false
+		o.Status = rapid.SampledFrom([]int{200, 200, 429, 429, 503, 502, 500, NetworkError}).Draw(t, "status")
+		if seconds := rapid.SampledFrom([]int{0, 0, 1, 5, 200}).Draw(t, "retryAfter"); seconds > 0 && (o.Status == 429 || o.Status == 503) {
+			o.Fields = fmt.Sprint("retry-after:", seconds)
+			m.paused[c.origin+c.path] = max(m.paused[c.origin+c.path], m.now+1000*float64(seconds))
+		} else if o.Status > 0 && rapid.Bool().Draw(t, "quota") {
+			o.Fields = fmt.Sprint("ratelimit:limit=5, reset=2, remaining=", rapid.IntRange(0, 4).Draw(t, "remaining"))
+		}
+	}
+	m.g.Finish(c.ID, &o)
+}
+
+func (m *model) release(c *modelCall, bodyDone bool) {
+	c.reading = false
+	m.g.Release(c.ID, bodyDone)
+}
+
+func (m *model) wait(lengthMs Millis) {
+	for end := m.now + lengthMs; m.now < end; {
+		require.Greater(m.t, m.g.WakeAt(), m.now, "a timer that is already due would spin")
+		m.now = min(end, m.g.WakeAt())
+		m.g.Advance(m.now)
+		m.drain()
+	}
+}
+
+func (m *model) drain() {
+	for a, ok := m.g.Next(); ok; a, ok = m.g.Next() {
+		c := m.byID[a.Call]
+		require.NotNil(m.t, c, "an action after Forget: %+v", a)
+		switch a.Kind {
+		case Start:
+			m.started(c)
+		case Copy:
+			c.copied = true
+		case Deliver:
+			require.False(m.t, c.superseded, "a stale read was delivered")
+			c.settled++
+			c.reading, c.attempt, c.delivered = c.attempt && !c.copied, false, true
+		case Reject:
+			if !c.delivered {
+				c.settled++
+			}
+		case Discard:
+			c.attempt, c.reading = false, false
+		case Forget:
+			require.False(m.t, c.attempt, "forgotten with an attempt under way")
+			require.Equal(m.t, 1, c.settled, "every call settles exactly once")
+			c.forgotten, c.reading = true, false
+			delete(m.byID, a.Call)
+		}
+	}
+	m.checkNothingIsLeftWaiting()
+}
+
+func (m *model) slotsUsed(origin string) int {
+	return len(m.live(func(c *modelCall) bool { return c.origin == origin && (c.attempt || c.reading) }))
+}
+
+// ordered reports whether two calls must not overlap.
+func ordered(a, b *modelCall) bool {
+	return a.Serial != "" && a.Serial == b.Serial || a.Flags&b.Flags&Ordered != 0 && a.URL == b.URL ||
+		a.Flags&b.Flags&Write != 0 && a.Latest != "" && a.Latest == b.Latest
+}
+
+func (m *model) started(c *modelCall) {
+	require.False(m.t, c.attempt || c.delivered)
+	require.GreaterOrEqual(m.t, m.now, m.paused[c.origin+c.path], "a start inside a pause")
+	if m.config.Concurrency > 0 {
+		require.Less(m.t, m.slotsUsed(c.origin), m.config.Concurrency, "a start past the slots")
+	}
+	m.starts[c.origin] = append(m.starts[c.origin], m.now)
+	if times, limit := m.starts[c.origin], m.config.RateLimit; limit > 0 && len(times) > limit {
+		require.GreaterOrEqual(m.t, m.now-times[len(times)-1-limit], m.config.RateIntervalMs, "a start past the rate")
+	}
+	for _, other := range m.calls {
+		if other != c && ordered(c, other) {
+			require.False(m.t, other.attempt, "ordered calls overlap")
+			// Collapsing moves a write behind those to other URLs on its key.
+			moved := c.Flags&Collapsible != 0 && c.Latest != "" && c.URL != other.URL && (c.Serial == "" || c.Serial != other.Serial)
+			require.False(m.t, other.number > c.number && other.delivered && !moved, "an ordered call goes after a later one")
+		}
+	}
+	c.attempt = true
+}
+
+func (m *model) checkNothingIsLeftWaiting() {
+	_, inFlight := m.g.Counts()
+	require.Equal(m.t, m.slotsUsed("https://a")+m.slotsUsed("https://b")+m.slotsUsed("tasks"), inFlight)
+	slots := m.config.Concurrency
+	if slots == 0 {
+		slots = DefaultSlots
+	}
+	for _, c := range m.live(func(c *modelCall) bool { return !c.attempt && c.settled == 0 }) {
+		why := m.g.Why(c.ID)
+		require.NotEqual(m.t, NotWaiting, why)
+		if m.calm && m.config.RateLimit == 0 && why > ForSlot && c.AttemptTimeoutMs == Default {
+			require.True(m.t, slices.ContainsFunc(m.calls, func(c *modelCall) bool { return c.AttemptTimeoutMs > 0 }), "held back with no cause")
+		}
+		reserved := 0
+		if c.Priority != High && slots >= 3 {
+			reserved = 1
+		}
+		if why == ForSlot {
+			require.GreaterOrEqual(m.t, m.slotsUsed(c.origin), slots-reserved, "a free slot and an eligible call, but no start")
+		}
+		if why == ForOrder {
+			require.NotEmpty(m.t, m.live(func(o *modelCall) bool { return o != c && !o.delivered && ordered(o, c) }), "blocked by nothing")
+		}
+	}
+}
+
+// finish lets the server recover, and checks that everything then ends.
+func (m *model) finish() {
+	for range 1000 {
+		for _, c := range m.live(func(*modelCall) bool { return true }) {
+			switch {
+			case c.forgotten:
+			case c.attempt && c.Flags&Task != 0:
+				m.g.Finish(c.ID, &Outcome{Status: Returned})
+			case c.attempt:
+				m.g.Finish(c.ID, &Outcome{Status: 200})
+			case c.delivered:
+				m.release(c, true)
+			default:
+				m.g.Proceed(c.ID)
+			}
+			m.drain()
+		}
+		if len(m.byID) == 0 {
+			break
+		}
+		m.wait(1000)
+	}
+	require.Empty(m.t, m.byID, "every call ends")
+	waiting, inFlight := m.g.Counts()
+	require.Zero(m.t, waiting+inFlight)
+	require.InDelta(m.t, Never, m.g.WakeAt(), 0)
+}
