@@ -16,7 +16,7 @@ type Config struct {
 	// MaxQueue is the most requests that wait for a slot. Default: 10,000.
 	MaxQueue int
 	// MaxWait is the longest that a request waits for a slot. Under lasting overload waits are far shorter.
-	// Default: 1 s, or ten times the usual latency if that is more, up to 10 s.
+	// Default: 1 s, or ten times the usual latency if that is more, up to 10 s; 3 s until a request has ended.
 	MaxWait time.Duration
 
 	// Classify gives a request its priority. CORS preflights are always Exempt. Default: DefaultClassify.

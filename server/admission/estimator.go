@@ -163,7 +163,7 @@ func (e *estimator) decide(now seconds, queue strain) {
 		e.saturated, e.calm, e.roomy, e.probe.depth = true, 0, 0, 0
 	}
 	if e.saturated {
-		e.proven = e.working
+		e.proven, e.curve.knee = e.working, e.working
 	}
 	e.unqueued = max(1, int(math.Round(probeDepth*e.working)))
 	if e.startProbe(now, ratio, pressed, queue) {
@@ -257,5 +257,5 @@ func (e *estimator) capacity() float64 {
 	case e.saturated:
 		return e.working
 	}
-	return min(e.curve.capacity(&e.base), float64(e.most))
+	return min(e.curve.capacity(), float64(e.most))
 }

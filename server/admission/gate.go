@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// yieldAbove is the latency from which a yield to the scheduler is too cheap to notice.
-const yieldAbove = 200e-6
+const (
+	// yieldAbove is the latency from which a yield to the scheduler is too cheap to notice.
+	yieldAbove = 200e-6
+	// Under spareLevel a short budget gets its chance: the request may be for a rare, quick route.
+	spareLevel = 0.5
+)
 
 // slot is what a gate remembers of an admitted request. The request carries it.
 type slot struct {
@@ -109,7 +113,7 @@ func (g *gate) acquire(ctx context.Context, caller Caller, permit *Permit) (floa
 	g.backlog.arrivals[class]++
 	g.level.asked++
 
-	if g.inFlight < g.limit && g.queue.length == 0 && budget > seconds(g.quickest) {
+	if g.inFlight < g.limit && g.queue.length == 0 && (budget > seconds(g.quickest) || budget > 0 && level < spareLevel) {
 		g.ages.now[0]++
 		g.admitted++
 		permit.gate, permit.slot = g, g.take(now)
@@ -292,6 +296,7 @@ func (g *gate) dismiss(now seconds, w *waiter, reason Reason) {
 	if reason == g.overload {
 		g.backlog.shedding = true
 	} else if reason == ReasonBudget && w == g.queue.lines[w.class].oldest {
+		g.backlog.timed++
 		g.outlasted(now, w)
 	}
 	g.queue.remove(w)
@@ -301,7 +306,8 @@ func (g *gate) dismiss(now seconds, w *waiter, reason Reason) {
 
 // outlasted begins shedding if a deep queue has outlasted its callers' own patience.
 func (g *gate) outlasted(now seconds, w *waiter) {
-	if g.backlog.newestFirst(w.class, g.queue.ahead(w.class)) && now-w.since > shortestHorizon && g.backlog.timed > g.backlog.superseded {
+	if g.backlog.newestFirst(w.class, g.queue.ahead(w.class)) && now-w.since > shortestHorizon &&
+		g.backlog.timed > 4+4*g.backlog.superseded {
 		g.backlog.shedding, g.backlog.shedAt = true, now
 	}
 }

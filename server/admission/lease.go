@@ -45,7 +45,7 @@ func (q *quantile) add(latency seconds, share float64) {
 	const step = 0.2
 	switch {
 	case *q == 0:
-		*q = quantile(max(shortestLatency, latency*min(1, 2*share)))
+		*q = quantile(max(shortestLatency, latency*(0.5+share)))
 	case latency > seconds(*q):
 		*q *= quantile(1 + step*share)
 	default:

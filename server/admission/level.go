@@ -2,9 +2,15 @@ package admission
 
 import "math"
 
-// levelHorizon is the least time over which demand is averaged: long enough that one person's typing is no surge,
-// and short beside the seconds that clients take to respond, so that the loop does not ring.
-const levelHorizon = 1.0
+const (
+	// levelHorizon is the least time over which demand is averaged: long enough that one person's typing is no surge.
+	levelHorizon = 1.0
+	// A client acts on a level until its next answer, seconds later. The level must move more slowly than that, or
+	// clients would all let go at once, and all hold back at once.
+	levelSettling = 15.0
+	// But it stays between these multiples of demand, so it shows at once that a crowd has come, or gone.
+	levelFloor, levelCeiling = 0.7, 2.5
+)
 
 // level is demand as a share of capacity. Counting slots would not do: the limit of a quiet server says little
 // about its size, and a server of one worker is always either idle or full.
@@ -25,5 +31,7 @@ func (l *level) review(elapsed seconds, capacity float64, baseline seconds, stuc
 		l.stuck += 2 * blend
 	}
 	l.stuck = min(l.stuck, 1.25)
-	l.value = min(1, max(0, l.rate*baseline/capacity, l.stuck))
+	demand := max(0, l.rate*baseline/capacity, l.stuck)
+	settled := demand + (l.value-demand)*math.Exp(-elapsed/levelSettling)
+	l.value = min(max(settled, levelFloor*demand, l.stuck), levelCeiling*demand, 1)
 }

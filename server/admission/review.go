@@ -11,8 +11,8 @@ import (
 const (
 	// tickInterval is how often a busy gate does its slow work.
 	tickInterval = 0.01
-	// assumedLatency stands in until a request has ended.
-	assumedLatency = 0.1
+	// assumedLatency stands in until a request has ended. It is long, so that a slow server is not judged too soon.
+	assumedLatency = 0.3
 	// shortestStall is the least time without a release that counts as a stall.
 	shortestStall = 0.25
 	// returnHorizon is how long a refused caller is expected to keep trying.
@@ -37,7 +37,7 @@ func (g *gate) review(now seconds) {
 		g.movedAt, g.stalled = now, true
 		e.stalled(now, g.inFlight)
 	}
-	e.curve.fade(math.Exp2(-elapsed/provenHalfLife), 4*e.memory())
+	e.curve.review(elapsed, 4*e.memory(), &e.base)
 	g.squeeze.review(elapsed, e.limit, wanted)
 	g.setLimit()
 	g.brisk.Store(e.base.firm() && e.latency < briskLatency && elapsed < 2*tickInterval)
@@ -53,7 +53,7 @@ func (g *gate) review(now seconds) {
 	if e.base.mean == 0 {
 		g.level.asked = min(g.level.asked, 1)
 	}
-	stuck := g.queue.length > 0 && now-g.queue.lines[g.queue.lowest()].oldest.since > g.backlog.patience/4
+	stuck := g.queue.length > 0 && now-g.queue.lines[g.queue.lowest()].oldest.since > g.backlog.patience/2
 	g.level.review(elapsed, min(e.capacity(), float64(max(1, g.squeeze.limit))), max(e.base.mean, shortestLatency), stuck)
 	g.level.value = max(g.level.value, 1-g.squeeze.state.Room)
 }

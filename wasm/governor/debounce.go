@@ -4,16 +4,16 @@ const (
 	// plainDebounceMs is the usual fixed debounce. Without word from the server, "auto" is never shorter, and so
 	// never sends more.
 	plainDebounceMs = 300
-	// plainGaps stretches that for a slow typist, whose keys would otherwise each be sent, up to longestPlainMs.
-	plainGaps      = 1.5
-	longestPlainMs = 600
+	// plainGaps stretches that for a slow typist, whose keys would otherwise each be sent, up to longestDebounceMs.
+	plainGaps = 1.5
 
 	// Up to spareLevel the server has room for every key. From there the wait grows, and reaches busyGaps of the
-	// typist's own gaps at busyLevel, but never passes longestDebounceMs.
+	// typist's own gaps at busyLevel. It never passes longestDebounceMs, which leaves a full server's queue the
+	// rest of a second; a request that is superseded in that queue costs the server nothing either.
 	spareLevel        = 0.3
-	busyLevel         = 0.9
+	busyLevel         = 0.95
 	busyGaps          = 2.5
-	longestDebounceMs = 900
+	longestDebounceMs = 600
 
 	// usualGapMs is assumed until a typist has been heard. A gap over longestGapMs is a pause for thought.
 	usualGapMs   = 200
@@ -75,10 +75,11 @@ func (g *Governor) debounce(c *call, r *Request, madeAt Millis) {
 // autoDebounce spends only capacity that the server has said is spare.
 func autoDebounce(gapMs Millis, level float64, heard bool) Millis {
 	if !heard {
-		return clamp(plainGaps*gapMs, plainDebounceMs, longestPlainMs)
+		return clamp(plainGaps*gapMs, plainDebounceMs, longestDebounceMs)
 	}
 	busy := clamp((level-spareLevel)/(busyLevel-spareLevel), 0, 1)
-	return busy * clamp(busyGaps*gapMs, plainDebounceMs, longestDebounceMs)
+	// A wait much shorter than a gap saves no request and only delays the last, so it grows slowly at first.
+	return busy * busy * clamp(busyGaps*gapMs, plainDebounceMs, longestDebounceMs)
 }
 
 func (g *Governor) endDebounce(c *call) {

@@ -15,7 +15,7 @@ func describe(r *report.Report, cells []*cell) {
 		"at 2, 20 and 200 ms, for 20 s, 1 min and 5 min (200 workers: 4 s, 15 s and 1 min; at most two million arrivals), after a spell at " +
 		"half load unless it is from cold. Figures include the change itself. With mixed costs one request in ten is 100 times dearer, " +
 		"and the deadline is at least 50 mean service times. The crowded backend takes half as long again with twice as many " +
-		"requests as workers.")
+		"requests as workers. The peers' limits move a few slots in each window, so they do better after a longer spell: see the second row.")
 	r.Text("Goodput as %% of capacity / p99 as a multiple of unloaded, each the **worst of the nine backends**; for light load, %% refused:")
 	var rows [][]string
 	for i, c := range cells {

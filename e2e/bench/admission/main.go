@@ -17,6 +17,7 @@ import (
 	"github.com/flyball/flyball/e2e/bench/internal/peers"
 	"github.com/flyball/flyball/e2e/bench/report"
 	"github.com/flyball/flyball/e2e/internal/loadsim"
+	"github.com/flyball/flyball/server/admission"
 )
 
 var seed = flag.Uint64("seed", 101, "of the first cell's traffic; each cell has its own")
@@ -46,7 +47,7 @@ func build(contender int) loadsim.Limiter {
 	case vegas:
 		return ofConcurrencyLimits(peers.Vegas())
 	}
-	limiter, _ := loadsim.Flyball()
+	limiter, _ := loadsim.Flyball(admission.Config{})
 	return limiter
 }
 

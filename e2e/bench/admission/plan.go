@@ -60,6 +60,8 @@ func plan() (cells []*cell) {
 	}
 	add(&story{"5x for ten minutes (4 workers, 20 ms)", overload, 5, func(s loadsim.Shape) loadsim.Scenario { return s.Cold(5) }},
 		4, 20*time.Millisecond, 0, 10*time.Minute)
+	add(&story{"5x after three minutes at half load (200 workers, 20 ms)", overload, 5, func(s loadsim.Shape) loadsim.Scenario { return s.Warm(5) }},
+		200, 20*time.Millisecond, 3*time.Minute, 20*time.Second)
 	for _, s := range stories() {
 		for _, l := range lengths {
 			add(s, 4, l.service, l.warm, l.small)

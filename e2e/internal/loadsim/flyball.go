@@ -7,11 +7,12 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// Flyball is an admission.Limiter on its defaults, less its log. Call it inside the bubble.
-func Flyball() (Limiter, *admission.Limiter) {
-	limiter, err := admission.New(admission.Config{Logger: slog.New(slog.DiscardHandler)})
+// Flyball is an admission.Limiter without its log. Call it inside the bubble.
+func Flyball(config admission.Config) (Limiter, *admission.Limiter) {
+	config.Logger = slog.New(slog.DiscardHandler)
+	limiter, err := admission.New(config)
 	if err != nil {
-		panic(err) // The defaults are valid.
+		panic(err)
 	}
 	return Limiter{Waits: true, Acquire: func() func() {
 		permit, err := limiter.Acquire(context.Background())
