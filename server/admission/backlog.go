@@ -44,10 +44,7 @@ type backlog struct {
 	starved  float64 // releases since the last review that found no one waiting, and all releases
 	releases float64
 
-	waiting  int     // at the last review
-	surgedAt seconds // when the queue last became deep between two reviews, sooner than the rates could show
-	surging  bool
-
+	usual               float64 // the queue's length, smoothed
 	growths, lastLength int
 	lastLook            seconds
 
@@ -69,10 +66,6 @@ func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
 		b.patience = min(max(leastPatience, 10*p.baseline, 2*float64(b.deep)/rate)+p.owed, mostPatience)
 	}
 	b.shedding = b.shedding && now-b.shedAt < 3*b.horizon
-	if waiting > b.waiting+b.deep {
-		b.surgedAt = now
-	}
-	b.waiting, b.surging = waiting, b.surgedAt > 0 && now-b.surgedAt < b.horizon
 	b.watchGrowth(now, waiting, p)
 	b.sizeSpare()
 
@@ -91,6 +84,7 @@ func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
 	b.impatient = b.superseded > max(2*b.timed, 0.03*arrivals)
 
 	keep := math.Exp(-elapsed / b.horizon)
+	b.usual += (1 - math.Exp(-elapsed/max(b.horizon, 4*p.baseline))) * (float64(waiting) - b.usual)
 	b.elapsed, b.superseded, b.timed = b.elapsed*keep, b.superseded*keep, b.timed*keep
 	for c := range b.arrivals {
 		b.arrivals[c] *= keep
@@ -129,5 +123,5 @@ func (b *backlog) sizeSpare() {
 // newestFirst reports whether class c, with the given number waiting, is served from its newest. A deep queue that
 // is still growing would make everyone late; this way most are on time, and the rest are served if it was a burst.
 func (b *backlog) newestFirst(c class, waiting int) bool {
-	return !b.shedding && !b.impatient && waiting > b.deep && (b.excess[c] > 1 || b.surging)
+	return !b.shedding && !b.impatient && waiting > b.deep && (b.excess[c] > 1 || float64(waiting) > b.usual)
 }

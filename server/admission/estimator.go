@@ -223,7 +223,9 @@ func (e *estimator) setLimit(pressed bool) {
 	case e.saturated:
 		target = e.slope.next(e.working, e.working*e.slack()*max(e.slope.factor(), min(4, 2*e.roomy/e.memory())))
 	case pressed:
-		target = max(firstLimit, growth*e.working)
+		// Samples lag a service time behind the limit, so growth eases at the first sign of a queue.
+		sign := max(1, e.latency/e.base.mean/(1+e.base.error()))
+		target = max(firstLimit, e.working*max(headroom*0.8, growth/sign/sign))
 	default:
 		target = max(headroom*e.working+firstLimit/2, 1.25*e.proven, firstLimit)
 	}
