@@ -37,6 +37,10 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 	if err != nil {
 		return false, 0, err
 	}
+	// With the lease whole after that read, anything that a successor writes will make our own writes fail.
+	if !a.leased(ctx) {
+		return false, 0, errLeaseLost
+	}
 	switch {
 	case found == nil:
 		a.progress = unstarted(e)
@@ -79,12 +83,12 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 	return true, 0, a.store.retire(context.WithoutCancel(ctx), e, p)
 }
 
+// leased asks the clock as well as ctx, whose timer may not have fired yet in a process that was suspended.
+func (a *attempt) leased(ctx context.Context) bool { return !a.lanes.lapse() && ctx.Err() == nil }
+
 // try runs the handler. The attempt is stored first, so that a job that kills its process runs out of attempts too.
 func (a *attempt) try(ctx context.Context) error {
 	p := a.progress
-	if a.lanes.lapse() || ctx.Err() != nil {
-		return errLeaseLost
-	}
 	p.State, p.RetryAt, p.Error = Running, time.Time{}, ""
 	p.Attempts++
 	if err := a.store.advance(ctx, p); err != nil {
@@ -93,7 +97,7 @@ func (a *attempt) try(ctx context.Context) error {
 
 	var result any
 	err := errLeaseLost
-	if !a.lanes.lapse() && ctx.Err() == nil {
+	if a.leased(ctx) {
 		result, err = a.call(ctx)
 	}
 	p.State = Queued
