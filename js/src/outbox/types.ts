@@ -1,4 +1,6 @@
 export interface OutboxOptions {
+  /** Keeps this governor's entries from others on the origin that have other credentials. Default: `""`. */
+  name?: string;
   /** Whose outbox this is now, or `null` when nobody is signed in. Checked before each send. */
   owner?: () => string | null | Promise<string | null>;
   /** Credentials, which are never stored: headers to add to each attempt. */
@@ -18,6 +20,19 @@ export interface OutboxEntry {
   createdAt: number;
   /** The status of the last answer, if there was one. */
   status?: number;
+  /**
+   * What the status does not tell:
+   * - `redirected`: the answer came from elsewhere, such as a login page. It waits for `retry` or the next visit.
+   * - `expired`: it failed by waiting for 7 days.
+   * - `overtaken`: it failed, and a newer write to its URL has been accepted since. Only `retry(id)` sends it.
+   */
+  reason?: "redirected" | "expired" | "overtaken";
+}
+
+/** The outbox's own rejection of a durable call. With the last two codes the write had been stored. */
+export interface OutboxError extends Error {
+  name: "OutboxError";
+  code: "outbox-full" | "storage-unavailable" | "not-storable" | "signed-out" | "expired" | "removed";
 }
 
 export interface OutboxOutcome {

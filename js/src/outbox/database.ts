@@ -1,0 +1,186 @@
+import type { OUTBOX_DATABASE } from "./database-name.js";
+import { storageError } from "./errors.js";
+import { FORMAT_VERSION, type Stored, type StoredRequest } from "./format.js";
+
+export const NAME: typeof OUTBOX_DATABASE = "flyball-outbox";
+const STORES = ["entries", "requests"];
+
+export type Ref = Pick<Stored, "id" | "seq">;
+
+/** Returns the record to put, `null` to delete it, or `undefined` to leave it. */
+export type Change = (record: Stored) => Stored | null | undefined;
+
+/** An entry as a transaction left it. */
+export interface Found {
+  /** Missing if it is not stored. */
+  record?: Stored;
+  changed?: boolean;
+  /** An older entry waits on one of its lines. Looked up by `add`, and by `update` when asked. */
+  behind?: boolean;
+  request?: StoredRequest;
+}
+
+interface Update {
+  ref: Ref;
+  change?: Change;
+  read?: "order" | "request";
+  resolve(found: Found): void;
+  reject(error: unknown): void;
+}
+
+function lookAhead(entries: IDBObjectStore, record: Stored, found: Found) {
+  for (const queue of record.queues) {
+    const first = entries.index("queues").getKey(queue);
+    first.onsuccess = () => {
+      found.behind ||= (first.result as number) < record.seq;
+    };
+  }
+}
+
+/** The outbox's IndexedDB database. Every failure is an `OutboxError`. */
+export class Database {
+  #connection?: Promise<IDBDatabase>;
+  #updates: Update[] = [];
+  #updating = false;
+  #closed = false;
+
+  #open(): Promise<IDBDatabase> {
+    return new Promise((resolve, reject) => {
+      const opening = indexedDB.open(NAME, FORMAT_VERSION);
+      opening.onupgradeneeded = () => {
+        const entries = opening.result.createObjectStore("entries", { keyPath: "seq", autoIncrement: true });
+        entries.createIndex("queues", "queues", { multiEntry: true });
+        opening.result.createObjectStore("requests");
+      };
+      opening.onerror = () => reject(opening.error);
+      opening.onsuccess = () => {
+        const connection = opening.result;
+        // Never stands in the way of a newer version, or of the user clearing the site's data.
+        connection.onversionchange = connection.onclose = () => {
+          connection.close();
+          this.#connection = undefined;
+        };
+        resolve(connection);
+      };
+    });
+  }
+
+  /** Resolves with what `work` returned, once it is committed. */
+  async #transact<T>(
+    mode: IDBTransactionMode,
+    durability: IDBTransactionDurability,
+    work: (entries: IDBObjectStore, requests: IDBObjectStore) => T,
+  ): Promise<T> {
+    let transaction: IDBTransaction | undefined;
+    try {
+      this.#connection ??= this.#open();
+      const begun = (await this.#connection).transaction(STORES, mode, { durability });
+      transaction = begun;
+      return await new Promise((resolve, reject) => {
+        const result = work(begun.objectStore("entries"), begun.objectStore("requests"));
+        begun.oncomplete = () => resolve(result);
+        begun.onabort = () => reject(begun.error);
+      });
+    } catch (error) {
+      if (!transaction) this.#connection = undefined;
+      throw storageError(error);
+    } finally {
+      if (this.#closed) this.close();
+    }
+  }
+
+  /** Every entry, oldest first. */
+  async all(): Promise<Stored[]> {
+    return (await this.#transact("readonly", "relaxed", (entries) => entries.getAll())).result;
+  }
+
+  /**
+   * Stores entries, flushed to disk, and gives each its `seq`. Nothing in the transaction waits for an answer, so
+   * the browser finishes it even if the page ends now.
+   */
+  add(items: { record: Stored; request: StoredRequest }[]): Promise<Found[]> {
+    return this.#transact("readwrite", "strict", (entries, requests) => {
+      const results = items.map(({ record, request }) => {
+        const found: Found = { record };
+        const { seq: _, ...unnumbered } = record;
+        requests.add(request, record.id);
+        const adding = entries.add(unnumbered);
+        adding.onsuccess = () => {
+          record.seq = adding.result as number;
+        };
+        lookAhead(entries, record, found);
+        return found;
+      });
+      entries.transaction.commit();
+      return results;
+    });
+  }
+
+  /** Reads and changes one entry atomically. Updates that are asked for together share a transaction. */
+  update(ref: Ref, change?: Change, read?: Update["read"]): Promise<Found> {
+    return new Promise((resolve, reject) => {
+      this.#updates.push({ ref, change, read, resolve, reject });
+      if (this.#updating) return;
+      this.#updating = true;
+      queueMicrotask(() => this.#drain());
+    });
+  }
+
+  async #drain() {
+    while (this.#updates.length) {
+      // A second update of an entry must see the first, so it waits for the next transaction.
+      const batch = new Map<string, Update>();
+      for (const update of this.#updates.splice(0)) {
+        if (batch.has(update.ref.id)) this.#updates.push(update);
+        else batch.set(update.ref.id, update);
+      }
+      const updates = [...batch.values()];
+      try {
+        const mode = updates.some(({ change }) => change) ? "readwrite" : "readonly";
+        // A power cut may undo these, which at worst repeats a write under its key.
+        const results = await this.#transact(mode, "relaxed", (entries, requests) =>
+          updates.map((update) => apply(update, entries, requests)),
+        );
+        for (const [i, { resolve }] of updates.entries()) resolve(results[i] as Found);
+      } catch (error) {
+        for (const { reject } of updates) reject(error);
+      }
+    }
+    this.#updating = false;
+  }
+
+  /** Transactions under way finish. Any later one has a connection only while it runs. */
+  close(): void {
+    this.#closed = true;
+    this.#connection?.then(
+      (connection) => connection.close(),
+      () => {},
+    );
+    this.#connection = undefined;
+  }
+}
+
+function apply({ ref, change, read }: Update, entries: IDBObjectStore, requests: IDBObjectStore): Found {
+  const found: Found = {};
+  const reading: IDBRequest<Stored | undefined> = entries.get(ref.seq);
+  reading.onsuccess = () => {
+    // A database that was deleted and made again gives out the same numbers.
+    if (reading.result?.id !== ref.id) return;
+    const next = change?.(reading.result);
+    found.changed = next !== undefined;
+    if (next === null) {
+      entries.delete(ref.seq);
+      requests.delete(ref.id);
+      return;
+    }
+    if (next) entries.put(next);
+    found.record = next ?? reading.result;
+    if (read) lookAhead(entries, found.record, found);
+    if (read !== "request") return;
+    const request = requests.get(ref.id);
+    request.onsuccess = () => {
+      found.request = request.result;
+    };
+  };
+  return found;
+}

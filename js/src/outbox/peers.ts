@@ -1,0 +1,154 @@
+import type { Answer } from "./answer.js";
+import { NAME, type Ref } from "./database.js";
+import { ignore } from "./errors.js";
+import { FORMAT_VERSION, randomId } from "./format.js";
+
+const CHANNEL = `${NAME}-${FORMAT_VERSION}`;
+const PING_MS = 1000;
+/** A holder that misses this many pings in a row has crashed or is frozen. Counted, since the asker may stall too. */
+const MAX_MISSED = 5;
+
+/** What one outbox tells the others on the origin. */
+export interface News {
+  /** Entries to read again. */
+  changed?: Ref[];
+  /** Entries to send without further backoff. */
+  hurry?: string[];
+  replaced?: [older: string, newer: Ref];
+  answered?: [id: string, answer: Answer];
+}
+
+interface Message extends News {
+  from: string;
+  ping?: string;
+  left?: boolean;
+}
+
+interface Listener {
+  hear(news: News): void;
+  /** Whether any entry is still leased to this holder. */
+  holds(holder: string): boolean;
+  /** A holder's leases have ended. */
+  lapsed(): void;
+}
+
+const lockOf = (holder: string) => `${NAME} ${holder}`;
+
+/**
+ * The other tabs, workers and governors. A lease lasts while its holder answers pings, which needs no clock and
+ * works in a background tab, whose timers are throttled. Where there are Web Locks, a closed tab is noticed at once.
+ */
+export class Peers {
+  /** Our name on leases, or `""` while we hold none. Each busy spell has a new one. */
+  self = "";
+  readonly #listener: Listener;
+  readonly #channel: BroadcastChannel & { unref?(): void } = new BroadcastChannel(CHANNEL);
+  readonly #watched = new Map<string, { missed: number; stop(): void }>();
+  readonly #gone = new Set<string>();
+  #locked?: Promise<void>;
+  #unlock = ignore;
+  #closed = false;
+
+  constructor(listener: Listener) {
+    this.#listener = listener;
+    this.#channel.unref?.();
+    this.#channel.onmessage = ({ data }: MessageEvent<Message>) => {
+      const watch = this.#watched.get(data.from);
+      if (watch) watch.missed = 0;
+      this.#gone.delete(data.from);
+      if (data.left) {
+        if (watch) this.#lapse(data.from);
+      } else if (!data.ping) listener.hear(data);
+      else if (data.ping === this.self) this.post({});
+    };
+  }
+
+  /** Returns the name to put on a lease. */
+  enter(): string {
+    if (this.self || this.#closed) return this.self;
+    this.self = randomId();
+    const left = new Promise<void>((resolve) => {
+      this.#unlock = resolve;
+    });
+    const { locks } = navigator;
+    this.#locked =
+      locks &&
+      new Promise((granted) => {
+        const hold = () => {
+          granted();
+          return left;
+        };
+        locks.request(lockOf(this.self), hold).catch(() => granted());
+      });
+    return this.self;
+  }
+
+  /** Ends all our leases. */
+  leave(): void {
+    this.#unlock();
+    this.self = "";
+  }
+
+  /** Waits for our lock, so that nobody who hears of a lease takes its holder for dead. */
+  post(message: Omit<Message, "from">): void {
+    const from = this.self;
+    Promise.resolve(this.#locked).then(() => {
+      // A write that is stored after `close` is still news to the governors that go on.
+      const channel = this.#closed ? new BroadcastChannel(CHANNEL) : this.#channel;
+      channel.postMessage({ ...message, from });
+      if (this.#closed) channel.close();
+    });
+  }
+
+  /** Whether a lease is ours or may be taken. */
+  yields(holder: string): boolean {
+    return !holder || holder === this.self || this.#gone.has(holder);
+  }
+
+  /** Finds out when another's leases end. */
+  watch(holder: string): void {
+    if (this.#watched.has(holder)) return;
+    const waiting = new AbortController();
+    const timer = setInterval(() => {
+      if (!this.#listener.holds(holder)) watch.stop();
+      else if (++watch.missed > MAX_MISSED) this.#lapse(holder);
+      else this.post({ ping: holder });
+    }, PING_MS);
+    const watch = {
+      missed: 1,
+      stop: () => {
+        clearInterval(timer);
+        waiting.abort();
+        this.#watched.delete(holder);
+      },
+    };
+    this.#watched.set(holder, watch);
+    this.post({ ping: holder });
+    navigator.locks
+      ?.request(lockOf(holder), { mode: "shared", signal: waiting.signal }, () => {
+        if (!waiting.signal.aborted) this.#lapse(holder);
+      })
+      .catch(ignore);
+  }
+
+  #lapse(holder: string) {
+    this.#watched.get(holder)?.stop();
+    this.#gone.add(holder);
+    this.#listener.lapsed();
+  }
+
+  /** Nothing is waiting, so nobody's leases matter. */
+  rest(): void {
+    for (const watch of this.#watched.values()) watch.stop();
+    this.#gone.clear();
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    if (this.self) this.#channel.postMessage({ from: this.self, left: true });
+    this.#closed = true;
+    this.#channel.close();
+    this.leave();
+    this.rest();
+  }
+}
