@@ -1,0 +1,39 @@
+package packaging
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/browser"
+	"github.com/flyball/flyball/e2e/internal/project"
+)
+
+// TestHooks runs hooks/cases.jsx in React's development build, whose warnings fail it.
+func TestHooks(t *testing.T) {
+	t.Parallel()
+	bundle := project.Checkout(t).Esbuild("e2e/package/hooks/cases.jsx")
+	mux, err := browser.Site()
+	require.NoError(t, err)
+	mux.HandleFunc("/dist/cases.js", func(w http.ResponseWriter, _ *http.Request) { // beside flyball.wasm
+		w.Header().Set("Content-Type", "text/javascript")
+		io.WriteString(w, bundle)
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	tab := browser.Open(t, server.URL)
+
+	names := browser.MustEval[[]string](t, tab, `import("/dist/cases.js").then(({ cases }) => Object.keys(cases))`)
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			_, err := browser.Call[any](tab, `async (name) => (await import("/dist/cases.js")).run(name)`, name)
+			assert.NoError(t, err)
+		})
+	}
+	assert.Empty(t, tab.Errors())
+}

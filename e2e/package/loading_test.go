@@ -1,0 +1,64 @@
+package packaging
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/browser"
+	"github.com/flyball/flyball/e2e/internal/project"
+)
+
+func TestTarball(t *testing.T) {
+	t.Parallel()
+	p := project.New(t, "page")
+	p.Write("package.json", `{"private": true}`)
+	p.Run("npm", "install", project.Tarball(t))
+
+	t.Run("brings no other package", func(t *testing.T) {
+		installed, err := filepath.Glob(p.Path("node_modules/[^.]*"))
+		require.NoError(t, err)
+		assert.Equal(t, []string{p.Path("node_modules/flyball")}, installed)
+	})
+	t.Run("carries licences and source maps", func(t *testing.T) {
+		for file, content := range map[string]string{
+			"LICENSE": "MIT", "js/dist/LICENSE.go.txt": "The Go Authors", "js/dist/index.js.map": "function createGovernor",
+		} {
+			text, err := os.ReadFile(p.Path("node_modules/flyball/" + file))
+			require.NoError(t, err)
+			assert.Contains(t, string(text), content)
+		}
+	})
+	t.Run("Node", func(t *testing.T) {
+		assert.Equal(t, "ready", project.At(t, p.Dir).Run("node", "--input-type=module", "--eval", `
+			const governor = (await import("flyball")).createGovernor();
+			await governor.ready;
+			console.log(governor.snapshot().core);`))
+	})
+	t.Run("module script", func(t *testing.T) {
+		exercise(t, p.Dir, `<script type="importmap">{"imports": {"flyball": "/node_modules/flyball/js/dist/index.js"}}</script>
+			<script type="module" src="/default.js"></script>`)
+	})
+	t.Run("worker", func(t *testing.T) {
+		exercise(t, p.Dir, `<script>result = new Promise((resolve, reject) => Object.assign(
+			new Worker("/worker.js", { type: "module" }), { onmessage: (event) => resolve(event.data), onerror: reject }))</script>`)
+	})
+	t.Run("esbuild", func(t *testing.T) {
+		project.At(t, p.Dir).Esbuild("esbuild.js", "--loader:.wasm=file", "--outdir=out")
+		exercise(t, p.Path("out"), `<script type="module" src="/esbuild.js"></script>`)
+	})
+}
+
+// exercise opens a page, below the site's root, whose scripts come from dir and leave page/exercise.js's result.
+func exercise(t *testing.T, dir, scripts string) {
+	project.At(t, dir).Write("deep/route/index.html", `<!doctype html><link rel="icon" href="data:,">`+scripts)
+	s := serve(t, http.FileServer(http.Dir(dir)))
+	tab := browser.Open(t, s.URL+"/deep/route/")
+	assert.JSONEq(t, `{"cities": ["Oslo"], "stored": []}`, browser.MustEval[string](t, tab, `result.then(JSON.stringify)`))
+	s.assertRetriedOnce(t)
+	assert.Empty(t, tab.Errors())
+}

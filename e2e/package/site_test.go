@@ -1,0 +1,93 @@
+// Package packaging tests Flyball as others install it: in projects of their own, outside the checkout.
+package packaging
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/browser"
+)
+
+func TestMain(m *testing.M) { browser.Main(m) }
+
+const refusalWait = 200 * time.Millisecond
+
+// site serves an app's files and a search that refuses the first request for "oslo".
+type site struct {
+	URL   string
+	mu    sync.Mutex
+	asked []time.Time // for "oslo"
+}
+
+func serve(t *testing.T, files http.Handler) *site {
+	s := &site{}
+	mux := http.NewServeMux()
+	mux.Handle("/", files)
+	mux.HandleFunc("/api/search", s.search)
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	s.URL = server.URL
+	return s
+}
+
+func (s *site) search(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	query := r.FormValue("q")
+	if query == "oslo" {
+		if s.asked = append(s.asked, time.Now()); len(s.asked) == 1 {
+			w.Header().Set("Retry-After", "0.2")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+	}
+	found := []string{}
+	for _, city := range []string{"Osaka", "Oslo", "Osnabrück", "Ottawa"} {
+		if strings.HasPrefix(strings.ToLower(city), query) {
+			found = append(found, city)
+		}
+	}
+	_ = json.NewEncoder(w).Encode(found)
+}
+
+func (s *site) assertRetriedOnce(t *testing.T) {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	require.Len(t, s.asked, 2, "one refusal and one retry")
+	assert.GreaterOrEqual(t, s.asked[1].Sub(s.asked[0]), refusalWait)
+}
+
+// start runs a server until the test ends, and returns the first loopback URL that it prints.
+func start(t *testing.T, cmd *exec.Cmd) *url.URL {
+	t.Helper()
+	cmd.Stderr = t.Output()
+	output, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // It has been killed by then.
+	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if found := address.FindString(lines.Text()); found != "" {
+			go func() { _, _ = io.Copy(io.Discard, output) }()
+			parsed, err := url.Parse(found)
+			require.NoError(t, err)
+			return parsed
+		}
+	}
+	require.FailNow(t, "the server ended without printing its address", cmd.String())
+	return nil
+}
