@@ -1,0 +1,58 @@
+package docs
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/browser"
+)
+
+var (
+	link        = regexp.MustCompile(`(?m)(?:\]\(|^\[[^\]]+\]: +|\b(?:src|href)=")([^)"\s]+)`)
+	codeSpan    = regexp.MustCompile("`[^`]*`")
+	heading     = regexp.MustCompile(`(?m)^#+ +(.*?) *$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
+)
+
+func TestRelativeLinks(t *testing.T) {
+	for _, p := range pages(t) {
+		t.Run(p.name, func(t *testing.T) {
+			for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(p.prose(), ""), -1) {
+				to, err := url.Parse(match[1])
+				require.NoError(t, err)
+				if to.IsAbs() {
+					continue
+				}
+				target := p.name
+				if to.Path != "" {
+					target = filepath.Join(filepath.Dir(p.name), to.Path)
+				}
+				_, err = os.Stat(filepath.Join(browser.Root(), target))
+				if assert.NoError(t, err, match[1]) && to.Fragment != "" && filepath.Ext(target) == ".md" {
+					assert.Contains(t, readPage(t, target).anchors(), to.Fragment, match[1])
+				}
+			}
+		})
+	}
+}
+
+// anchors names the page's headings as GitHub does.
+func (p page) anchors() (all []string) {
+	seen := map[string]int{}
+	for _, match := range heading.FindAllStringSubmatch(p.prose(), -1) {
+		anchor := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-")
+		if seen[anchor]++; seen[anchor] > 1 {
+			anchor = fmt.Sprintf("%s-%d", anchor, seen[anchor]-1)
+		}
+		all = append(all, anchor)
+	}
+	return all
+}
