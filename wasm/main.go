@@ -5,6 +5,7 @@
 package main
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/flyball/flyball/wasm/governor"
@@ -15,10 +16,11 @@ var (
 	// version is set by the build, which gives the shim the same string.
 	version string
 
-	g      *governor.Governor
-	action governor.Action
-	input  [governor.MaxTextBytes]byte
-	output []byte
+	g         *governor.Governor
+	action    governor.Action
+	input     [governor.MaxTextBytes]byte
+	output    []byte
+	submitted uint32
 )
 
 func main() {}
@@ -65,12 +67,20 @@ func configure(concurrency, maxQueue, rateLimit int32, rateIntervalMs float64, t
 func submit(now float64, id, flags uint32, priority, length, retries int32,
 	debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs, baseDelayMs, patienceMs, ageMs, attemptAgeMs float64,
 ) {
-	r := request(text(length))
+	var r governor.Request
+	if length > 0 {
+		r = request(text(length))
+	}
 	r.ID, r.Flags, r.Priority, r.Retries = governor.ID(id), governor.Flags(flags), governor.Priority(priority), int(retries)
 	r.DebounceMs, r.MaxWaitMs, r.TimeoutMs, r.AttemptTimeoutMs = debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs
 	r.BaseDelayMs, r.PatienceMs, r.AgeMs, r.AttemptAgeMs = baseDelayMs, patienceMs, ageMs, attemptAgeMs
 	g.Advance(now)
 	g.Submit(&r)
+	// A reactor has no idle time in which the collector's worker could run. Without a turn now and then, a cycle
+	// would stay open, and every pointer write would go through its barrier.
+	if submitted++; submitted%64 == 0 {
+		runtime.Gosched()
+	}
 }
 
 // finish reads the response's fields from the input.

@@ -87,6 +87,7 @@ export abstract class Call implements TracedCall {
   /** The call as the core reads it. */
   get text(): string {
     const { latest, serial } = this.options;
+    if (!this.method && (latest ?? serial) === undefined) return "";
     return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.scope}`;
   }
 

@@ -1,7 +1,7 @@
 import { type Call, type Outcome, quoted, RELEASED, WAITING } from "./call.js";
 import * as C from "./constants.js";
 import type { Engine } from "./engine.js";
-import { GovernorError, type GovernorErrorCode } from "./errors.js";
+import { type GovernorErrorCode, rejection } from "./errors.js";
 import type { Host } from "./host.js";
 import type { Exports, Instance } from "./instance.js";
 import type { RequestCall } from "./request.js";
@@ -86,15 +86,7 @@ export class Core implements Engine {
   finish(call: Call): void {
     const { status, facts, fields, at } = call.outcome as Outcome;
     this.#use((go, now) =>
-      go.finish(
-        now,
-        call.id,
-        status,
-        facts,
-        fields ? this.#instance.write(fields) : 0,
-        at ? Date.now() : 0,
-        now - (at ?? now),
-      ),
+      go.finish(now, call.id, status, facts, this.#instance.write(fields), at ? Date.now() : 0, now - (at ?? now)),
     );
   }
 
@@ -167,9 +159,7 @@ export class Core implements Engine {
       case C.COPY:
         return call.share(this.#calls[go.value()] as RequestCall);
       case C.REJECT:
-        return (
-          call.failure ?? call.fail(new GovernorError(C.CODES[(action >> 4) & 15] as GovernorErrorCode, go.value()))
-        );
+        return call.failure ?? call.fail(rejection(C.CODES[(action >> 4) & 15] as GovernorErrorCode, go.value()));
       case C.DISCARD:
         return call.discard();
       case C.FORGET:

@@ -29,3 +29,12 @@ export class GovernorError extends Error {
     if (retryInMs) this.retryAt = Math.ceil(Date.now() + retryInMs);
   }
 }
+
+/** Makes the error with no stack, which would show only the governor's own loop and costs more than the call. */
+export function rejection(code: GovernorErrorCode, retryInMs?: number): GovernorError {
+  const limit = Reflect.get(Error, "stackTraceLimit");
+  if (limit) Reflect.set(Error, "stackTraceLimit", 0);
+  const error = new GovernorError(code, retryInMs);
+  if (limit) Reflect.set(Error, "stackTraceLimit", limit);
+  return error;
+}

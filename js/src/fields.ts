@@ -1,4 +1,4 @@
-import { CONTEXT_FIELDS, MAX_FIELD_BYTES, SIGNAL_FIELDS } from "./constants.js";
+import { HINT_FIELDS, MAX_FIELD_BYTES, SIGNAL_NAMES } from "./constants.js";
 
 /** RFC 9110's three forms of date, and ISO 8601. */
 const DATE = /\b[a-z]{3,9},? +[a-z\d][a-z\d -]{0,20}?\d:\d\d:\d\d[^,]*|\d{4}-\d\d-\d\dT[^,;"]+/gi;
@@ -9,13 +9,12 @@ const toMillis = (date: string) => `@${Date.parse(ZONE.test(date) ? date : `${da
 
 /** The fields that the core reads, as lines of `name:value` with dates turned into numbers, or "" if none hints. */
 export function fieldsOf(headers: Headers): string {
-  let signals = "";
-  let context = "";
+  // Much cheaper than going through the fields, which the browser first sorts and copies.
+  if (!SIGNAL_NAMES.some((name) => headers.has(name))) return "";
+  let lines = "";
   headers.forEach((value, name) => {
-    if (value.length > MAX_FIELD_BYTES) return;
-    if (SIGNAL_FIELDS.test(name)) signals += `${name}:${value},\n`;
-    else if (CONTEXT_FIELDS.test(name)) context += `${name}:${value},\n`;
+    if (value.length <= MAX_FIELD_BYTES && HINT_FIELDS.test(name))
+      lines += `${name}:${value.replace(DATE, toMillis)}\n`;
   });
-  // The commas stop a date at the end of its line.
-  return signals && (signals + context).replace(DATE, toMillis).replaceAll(",\n", "\n");
+  return lines;
 }

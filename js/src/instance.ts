@@ -69,6 +69,7 @@ export class Instance {
 
   /** Puts text or bytes in the input, and returns their length. */
   write(data: string | Uint8Array): number {
+    if (!data) return 0;
     // The view is emptied whenever the memory grows.
     if (!this.#input.length)
       this.#input = new Uint8Array(this.exports.memory.buffer, this.exports.input(), MAX_TEXT_BYTES);

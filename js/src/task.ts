@@ -4,6 +4,22 @@ import type { Host } from "./host.js";
 import { CALL_RULES, check, checkAll, FUNCTION } from "./options.js";
 import type { CallOptions, TaskContext } from "./types.js";
 
+/** Its `signal` is made on first use, yet is an own property, so that `{ ...context }` keeps it. */
+class Context {
+  static readonly #signal = {
+    enumerable: true,
+    get(this: Context) {
+      return this.#attempt.signal;
+    },
+  };
+  readonly #attempt: Attempt;
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt;
+    Object.defineProperty(this, "signal", Context.#signal);
+  }
+}
+
 /** A call to `run`. */
 export class TaskCall<T> extends Call {
   readonly #task: (context: TaskContext) => T | PromiseLike<T>;
@@ -11,18 +27,14 @@ export class TaskCall<T> extends Call {
   constructor(host: Host, task: (context: TaskContext) => T | PromiseLike<T>, options?: CallOptions) {
     super(host, { ...options }, TASK);
     check("the task", task, FUNCTION);
-    checkAll(this.options, CALL_RULES);
+    if (options) checkAll(this.options, CALL_RULES);
     this.#task = task;
     this.retryAs(false);
   }
 
   protected send(attempt: Attempt) {
     const task = this.#task;
-    return task({
-      get signal() {
-        return attempt.signal;
-      },
-    });
+    return task(new Context(attempt) as Context & TaskContext);
   }
 
   protected ended(attempt: Attempt, value: unknown, threw: boolean) {

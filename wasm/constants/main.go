@@ -12,13 +12,15 @@ import (
 
 func main() {
 	fmt.Println("// Generated from wasm/ by js/build.mjs. Do not edit.")
-	fmt.Printf("export const SIGNAL_FIELDS = /%s/;\nexport const CONTEXT_FIELDS = /%s/;\n", hint.SignalFields, hint.ContextFields)
+	fmt.Printf("export const HINT_FIELDS = /%s|%s/;\n", hint.SignalFields, hint.ContextFields)
 	for _, constant := range []struct {
 		name  string
 		value any
 	}{
 		{"NEVER", g.Never}, {"DEFAULT", g.Default}, {"DEFAULT_SLOTS", g.DefaultSlots}, {"DEFAULT_MAX_QUEUE", g.DefaultMaxQueue},
 		{"ABANDON_MS", g.AbandonMs}, {"MAX_LINGERING", g.MaxLingering}, {"MAX_TEXT_BYTES", g.MaxTextBytes}, {"MAX_FIELD_BYTES", hint.MaxFieldBytes},
+
+		{"SIGNAL_NAMES", hint.SignalNames},
 
 		{"WRITE", g.Write}, {"TASK", g.Task}, {"ORDERED", g.Ordered}, {"COLLAPSIBLE", g.Collapsible}, {"KEYED", g.Keyed},
 		{"ONE_SHOT", g.OneShot}, {"LIGHT", g.Light}, {"HELD", g.Held}, {"SENT", g.Sent}, {"DELIVERED", g.Delivered},

@@ -12,20 +12,21 @@ const (
 
 type state uint8
 
+// Each state that waits, or that holds a slot, has that bit.
 const (
-	fresh state = iota
-	// Waiting states.
-	held
-	sleeping // debouncing or backing off
-	blocked  // behind an earlier call on one of its lines
-	joined   // a follower of another call
-	queued
-	// States that hold a slot.
-	sent
-	reading
+	waiting state = 1 << 4
+	holding state = 1 << 5
+
+	held     = waiting | 1
+	sleeping = waiting | 2 // debouncing or backing off
+	blocked  = waiting | 3 // behind an earlier call on one of its lines
+	joined   = waiting | 4 // a follower of another call
+	queued   = waiting | 5
+	sent     = holding | 1
+	reading  = holding | 2
 	// lingering has been delivered and holds nothing, but its body can still be superseded or time out.
-	lingering
-	done
+	lingering state = 1
+	done      state = 2
 )
 
 type call struct {
@@ -51,7 +52,7 @@ type call struct {
 	timer            timer
 
 	retry  retryState
-	flight *flight
+	flight flight
 	ties   *ties // nil for a call with no key, no order and no sharing
 
 	// place is in a lane while queued, a leader's followers while joined, or the lingering list.
@@ -61,11 +62,10 @@ type call struct {
 }
 
 func (c *call) is(flags Flags) bool { return c.flags&flags != 0 }
-func (s state) waits() bool         { return s >= held && s <= queued }
-func (s state) holdsSlot() bool     { return s == sent || s == reading }
+func (s state) waits() bool         { return s&waiting != 0 }
 
 func (g *Governor) find(id ID) *call {
-	if int(id) < len(g.calls) {
+	if int(id) < len(g.calls) && g.calls[id].state != done {
 		return g.calls[id]
 	}
 	return nil
@@ -73,35 +73,42 @@ func (g *Governor) find(id ID) *call {
 
 // Submit adds a call. Calls that are [Sent] or [Delivered] must come in the order they were made, like any others.
 func (g *Governor) Submit(r *Request) {
-	origin, path := r.split()
-	madeAt := g.now - r.AgeMs
-	g.sequence++
-	c := &call{
-		id: r.ID, flags: r.Flags, priority: r.Priority, sequence: g.sequence,
-		scope: g.scopeOf(r, origin), path: ascii.Clone(path),
-		deadline: madeAt + orDefault(r.TimeoutMs, Never), attemptTimeoutMs: orDefault(r.AttemptTimeoutMs, Never),
-		retry: newRetryState(r, madeAt),
+	for int(r.ID) >= len(g.calls) {
+		g.calls = append(g.calls, &call{state: done})
 	}
-	c.timer.call = c
-	if !c.is(Write) || c.is(Keyed) || r.Method == "PUT" || r.Method == "DELETE" {
+	origin, path := "", "/"
+	if r.Flags&Task == 0 {
+		origin, path = r.split()
+	}
+	c, s, madeAt := g.calls[r.ID], g.scopeOf(r, origin), g.now-r.AgeMs
+	if path != s.lastPath {
+		s.lastPath = ascii.Clone(path)
+	}
+	g.sequence++
+	*c = call{}
+	c.id, c.flags, c.priority, c.sequence, c.scope, c.path, c.timer.call = r.ID, r.Flags, r.Priority, g.sequence, s, s.lastPath, c
+	c.deadline, c.attemptTimeoutMs = madeAt+orDefault(r.TimeoutMs, Never), orDefault(r.AttemptTimeoutMs, Never)
+	c.retry.limit, c.retry.triedAt = r.Retries, madeAt
+	c.retry.baseDelayMs, c.retry.patienceMs = orDefault(r.BaseDelayMs, defaultBaseDelayMs), orDefault(r.PatienceMs, defaultPatienceMs)
+	if c.flags&Write == 0 || c.flags&Keyed != 0 || r.Method == "PUT" || r.Method == "DELETE" {
 		c.flags |= repeatable
 	}
-	for int(r.ID) >= len(g.calls) {
-		g.calls = append(g.calls, nil)
-	}
-	g.calls[r.ID] = c
-	c.scope.calls++
-	c.scope.arrivals.mark(g.now, arrivalSpanMs)
+	s.calls++
+	s.arrivals.mark(g.now, arrivalSpanMs)
 
 	if r.Latest != "" {
 		g.debounce(c, r, madeAt)
 	}
-	g.tie(c, r, origin)
-	if c.is(Sent | Delivered) {
+	if r.Latest != "" || r.Serial != "" || r.Variant != "" || c.flags&Write != 0 {
+		g.tie(c, r, origin)
+	}
+	if c.flags&(Sent|Delivered) != 0 {
 		g.adopt(c, r.AttemptAgeMs)
 		return
 	}
-	g.collapse(c)
+	if c.ties != nil {
+		g.collapse(c)
+	}
 	g.advance(c)
 	if g.waiting > g.config.MaxQueue {
 		g.dispatch(c.scope)
@@ -116,7 +123,7 @@ func (g *Governor) adopt(c *call, attemptAgeMs Millis) {
 	c.attemptDeadline -= attemptAgeMs
 	g.arm(c)
 	if c.is(Delivered) {
-		g.land(c, abandoned, nil)
+		g.land(c, abandoned, &noHints)
 		g.delivered(c, true)
 	}
 }
@@ -148,10 +155,12 @@ func (g *Governor) Proceed(id ID) {
 // advance moves a call that is not queued or sent as far towards the queue as it can go.
 func (g *Governor) advance(c *call) {
 	switch {
-	case c.is(Held):
+	case c.flags&Held != 0:
 		g.enter(c, held)
 	case c.notBefore > g.now:
 		g.enter(c, sleeping)
+	case c.ties == nil:
+		g.enqueue(c)
 	case !c.ties.first():
 		g.enter(c, blocked)
 	case !g.share(c):
@@ -163,36 +172,41 @@ func (g *Governor) advance(c *call) {
 func (g *Governor) enter(c *call, next state) {
 	previous, s := c.state, c.scope
 	c.state = next
-	c.place.unlink()
+	if c.place.list != nil {
+		c.place.unlink()
+	}
 	if previous == queued {
 		c.route.queued--
 		s.queued--
 		c.route = nil
-		g.touch(s)
 	}
-	if next.waits() && !previous.waits() {
+	if changed := previous ^ next; changed&waiting != 0 && next&waiting != 0 {
 		g.waiting++
 		c.waitingSince = g.now
-		s.backlog.pushBack(&c.backlog, c)
-		if !c.is(Write) && !c.ties.ordered() {
-			g.evictable[c.priority].pushBack(&c.evictable, c)
+		s.backlog.insertAfter(s.backlog.tail, &c.backlog, c)
+		if evictable := &g.evictable[c.priority]; c.priority != High && c.flags&Write == 0 && (c.ties == nil || !c.ties.ordered()) {
+			evictable.insertAfter(evictable.tail, &c.evictable, c)
 		}
-	} else if previous.waits() && !next.waits() {
+	} else if changed&waiting != 0 {
 		g.waiting--
 		c.backlog.unlink()
 		c.evictable.unlink()
 	}
-	if next.holdsSlot() && !previous.holdsSlot() {
-		g.inFlight++
-		s.inFlight++
-	} else if previous.holdsSlot() && !next.holdsSlot() {
+	freed := previous&holding != 0 && next&holding == 0
+	if freed {
 		g.inFlight--
 		s.inFlight--
-		s.dropFlight(c.flight, g.now)
-		c.flight = nil
+		s.dropFlight(&c.flight, g.now)
+	} else if next&holding != 0 && previous&holding == 0 {
+		g.inFlight++
+		s.inFlight++
+	}
+	if s.dirty.list == nil && (freed || previous == queued) {
 		g.touch(s)
 	}
-	g.arm(c)
+	if c.timer.position != 0 || next == sleeping || c.deadline < Never || c.attemptTimeoutMs < Never {
+		g.arm(c)
+	}
 }
 
 func (g *Governor) arm(c *call) {

@@ -56,7 +56,7 @@ func (g *Governor) enqueue(c *call) {
 
 // place puts a call in a route's lane, unless it could not leave there in time.
 func (g *Governor) place(c *call, r *route) {
-	if g.turnAway(c, r) {
+	if r.reach != nil && g.turnAway(c, r) {
 		return
 	}
 	s := c.scope
@@ -68,7 +68,9 @@ func (g *Governor) place(c *call, r *route) {
 	if r.busy.list == nil {
 		s.routes.busy.pushBack(&r.busy, r)
 	}
-	g.touch(s)
+	if c.place.previous == nil { // behind another call, it changes nothing
+		g.touch(s)
+	}
 }
 
 // turnAway refuses a call whose route is closed for longer than the call will wait.
@@ -83,12 +85,16 @@ func (g *Governor) turnAway(c *call, r *route) bool {
 
 // dispatch starts every call in a scope that can start, and sets the scope's timer for the rest.
 func (g *Governor) dispatch(s *scope) {
-	s.expireFlights(g.now)
+	if s.turns.remote {
+		s.expireFlights(g.now)
+	}
 	for {
 		ready, wake := g.candidates(s)
-		c := s.choose(ready)
+		c := s.choose(&ready)
 		if c == nil {
-			g.timers.set(&s.timer, wake)
+			if wake < Never || s.timer.position != 0 {
+				g.timers.set(&s.timer, wake)
+			}
 			g.starved(s)
 			return
 		}
@@ -96,9 +102,12 @@ func (g *Governor) dispatch(s *scope) {
 		if r := s.routeFor(c.path, g.now); r != c.route {
 			g.place(c, r)
 		} else if c.state == queued {
-			s.served(ready, c.priority)
-			_, probe := g.gate(s, r, c.priority)
-			g.start(c, probe)
+			s.served(&ready, c.priority)
+			probe := false
+			if r.guess {
+				_, probe = g.gate(s, r, c.priority)
+			}
+			g.start(c, r, probe)
 		}
 	}
 }
@@ -118,13 +127,15 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 			continue
 		}
 		for p := range priorities {
-			c := r.lanes[p].first()
-			if c == nil {
+			head := r.lanes[p].head
+			if head == nil {
 				continue
 			}
 			if w, _ := g.gate(s, r, p); w.until > g.now {
-				wake = min(wake, w.until)
-			} else if ready[p] == nil || c.sequence < ready[p].sequence {
+				if w.until < wake {
+					wake = w.until
+				}
+			} else if c := head.item; ready[p] == nil || c.sequence < ready[p].sequence {
 				ready[p] = c
 			}
 		}
@@ -158,7 +169,7 @@ func (g *Governor) review(s *scope, r *route) bool {
 }
 
 // choose takes the highest priority, unless a lower one has been passed over too often.
-func (s *scope) choose(ready [priorities]*call) (chosen *call) {
+func (s *scope) choose(ready *[priorities]*call) (chosen *call) {
 	for p, c := range ready {
 		if c != nil && (chosen == nil || s.passed[p] >= maxPassed) {
 			chosen = c
@@ -167,7 +178,7 @@ func (s *scope) choose(ready [priorities]*call) (chosen *call) {
 	return chosen
 }
 
-func (s *scope) served(ready [priorities]*call, served Priority) {
+func (s *scope) served(ready *[priorities]*call, served Priority) {
 	s.passed[served] = 0
 	for p := served + 1; p < priorities; p++ {
 		if ready[p] != nil {
@@ -191,15 +202,17 @@ func (g *Governor) gate(s *scope, r *route, p Priority) (w wait, probe bool) {
 	if w.until > g.now && w.until < Never {
 		return w, probe // the better reason to give, and a slot may be free by then
 	}
-	w.atLeast(s.slotAt(g.now, p == High), ForSlot)
+	if at := s.slotAt(g.now, p == High); at > w.until {
+		w = wait{at, ForSlot}
+	}
 	if w.until <= g.now && len(s.turns.peers) > 0 {
 		w.atLeast(g.turnAt(s, r, p == High), ForTab)
 	}
 	return w, probe
 }
 
-func (g *Governor) start(c *call, probe bool) {
-	g.takeOff(c, c.scope.routeFor(c.path, g.now), probe)
+func (g *Governor) start(c *call, r *route, probe bool) {
+	g.takeOff(c, r, probe)
 	left := 0.0
 	if c.deadline < Never {
 		left = c.deadline - g.now
@@ -210,7 +223,7 @@ func (g *Governor) start(c *call, probe bool) {
 // starved notes that a scope has started all that it can.
 func (g *Governor) starved(s *scope) {
 	if s.queued == 0 || s.tasks {
-		s.slots.slack()
+		s.slots.answers = 0 // with nothing queued, the round under way says nothing about the limit
 		return
 	}
 	g.wantTurn(s)

@@ -34,29 +34,38 @@ type flight struct {
 // takeOff does the accounting for a new attempt.
 func (g *Governor) takeOff(c *call, r *route, probe bool) {
 	s := c.scope
-	f := &flight{path: c.path, readyAt: c.waitingSince, high: c.priority == High, write: c.is(Write), probe: probe}
-	if c.retry.attempts > 0 {
-		f.readyAt = 0
+	f := &c.flight
+	*f = flight{}
+	f.path, f.high, f.write, f.probe = c.path, c.priority == High, c.flags&Write != 0, probe
+	if c.retry.attempts == 0 {
+		f.readyAt = c.waitingSince
 	}
-	c.flight = f
 	c.retry.attempts++
 	c.retry.overdue = false
 	c.attemptDeadline = g.now + c.attemptTimeoutMs
 	g.enter(c, sent)
-	g.shares.started(c)
+	if c.ties != nil {
+		g.shares.started(c)
+	}
 	var planned plan
 	if r.reach != nil {
 		planned = r.reach.pace.plan(g.now)
 	}
 	g.addFlight(s, r, f, planned)
-	g.tellStart(s, f, planned)
+	if g.tabs.company {
+		g.tellStart(s, f, planned)
+	}
 }
 
 func (g *Governor) addFlight(s *scope, r *route, f *flight, planned plan) {
 	f.sentAt, f.crowded = g.now, s.flights.size > 0
-	s.flights.pushBack(&f.node, f)
-	s.window.add(g.now, &g.config)
-	s.turns.took(f.tab, g.config.Tab)
+	s.flights.insertAfter(s.flights.tail, &f.node, f)
+	if g.config.RateLimit > 0 {
+		s.window.add(g.now, &g.config)
+	}
+	if g.tabs.company {
+		s.turns.took(f.tab, g.config.Tab)
+	}
 	if r.reach != nil {
 		r.reach.begin(f, planned, g.now)
 		if f.probe {
@@ -65,23 +74,24 @@ func (g *Governor) addFlight(s *scope, r *route, f *flight, planned plan) {
 	}
 }
 
-// land learns from the end of one of this tab's attempts. h may be nil.
+// land learns from the end of one of this tab's attempts.
 func (g *Governor) land(c *call, result result, h *hint.Hints) {
-	s, f := c.scope, c.flight
+	s, f := c.scope, &c.flight
 	f.landed = true
-	g.shares.ended(c)
+	if c.flags&Write != 0 {
+		g.shares.ended(c)
+	}
 	if s.tasks {
 		return
-	}
-	if h == nil {
-		h = &hint.Hints{}
 	}
 	s.slots.landed(result, g.now-f.sentAt, s.inFlight, s.crowding(g.now), g.now)
 	if result == passed {
 		s.budget.earn()
 	}
 	g.learn(s, f, result, h)
-	g.tellEnd(s, f, result, h)
+	if g.tabs.company {
+		g.tellEnd(s, f, result, h)
+	}
 }
 
 func (s *scope) dropFlight(f *flight, now Millis) {
@@ -93,9 +103,6 @@ func (s *scope) dropFlight(f *flight, now Millis) {
 }
 
 func (s *scope) expireFlights(now Millis) {
-	if !s.turns.remote {
-		return
-	}
 	s.turns.remote = false
 	s.flights.each(func(f *flight) {
 		if f.tab != 0 && now-f.sentAt >= remoteFlightMs {

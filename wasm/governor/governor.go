@@ -42,7 +42,8 @@ type Governor struct {
 	now    Millis
 	random *rand.PCG
 
-	calls     []*call // by ID
+	// calls is by ID. A call that is done keeps its place, to be used again, so that calls make no garbage.
+	calls     []*call
 	evictable [priorities]list[call]
 	lingering list[call]
 	waiting   int
@@ -71,13 +72,19 @@ func New(config Config) *Governor {
 }
 
 // Advance sets the time of the events that follow. A clock that steps back is held still.
-func (g *Governor) Advance(now Millis) { g.now = max(g.now, now) }
+func (g *Governor) Advance(now Millis) {
+	if now > g.now {
+		g.now = now
+	}
+}
 
 // Next returns the next thing to do, or false when there is nothing more for now.
 func (g *Governor) Next() (Action, bool) {
 	if g.taken == len(g.actions) {
 		g.actions, g.taken = g.actions[:0], 0
-		g.decide()
+		if g.dirty.size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || len(g.tabs.pending.bytes) > 0 {
+			g.decide()
+		}
 		if len(g.actions) == 0 {
 			return Action{}, false
 		}
@@ -94,15 +101,15 @@ func (g *Governor) Counts() (waiting, inFlight int) { return g.waiting, g.inFlig
 
 func (g *Governor) decide() {
 	for {
-		if t := g.timers.due(g.now); t != nil {
-			if t.call != nil {
+		if len(g.timers) > 0 && g.timers[0].at <= g.now {
+			if t := g.timers.pop(); t.call != nil {
 				g.expire(t.call)
 			} else {
 				g.touch(t.scope)
 			}
-		} else if s := g.dirty.first(); s != nil {
-			g.dispatch(s)
-			s.dirty.unlink()
+		} else if n := g.dirty.head; n != nil {
+			g.dispatch(n.item)
+			n.unlink()
 		} else {
 			break
 		}
@@ -113,7 +120,7 @@ func (g *Governor) decide() {
 // touch marks a scope as one where something may now be able to start.
 func (g *Governor) touch(s *scope) {
 	if s.dirty.list == nil {
-		g.dirty.pushBack(&s.dirty, s)
+		g.dirty.insertAfter(g.dirty.tail, &s.dirty, s)
 	}
 }
 

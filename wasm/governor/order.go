@@ -54,14 +54,11 @@ func (t *ties) leaderOrNil() *call {
 }
 
 func (t *ties) first() bool {
-	return t == nil || t.write.previous == nil && t.serial.previous == nil && t.url.previous == nil
+	return t.write.previous == nil && t.serial.previous == nil && t.url.previous == nil
 }
 
 // tie puts a new call on its lines, superseding the older read on its key.
 func (g *Governor) tie(c *call, r *Request, origin string) {
-	if r.Latest == "" && r.Serial == "" && r.Variant == "" && !c.is(Write) {
-		return
-	}
 	t := &ties{keyed: r.Serial != "" || r.Latest != "" && c.is(Write)}
 	c.ties = t
 	t.sharing = newSharing(c, r, origin)
@@ -120,9 +117,6 @@ func (g *Governor) leaveReadLine(c *call) {
 // leaveLines lets the calls behind c go on. The read line is kept, unless all is set, for as long as there is a
 // body to supersede.
 func (g *Governor) leaveLines(c *call, all bool) {
-	if c.ties == nil {
-		return
-	}
 	if all {
 		g.leaveReadLine(c)
 	}
@@ -143,7 +137,7 @@ func (g *Governor) unblock(c *call) {
 
 // collapse makes the write before c on its key and URL a follower of c, if nothing can tell the difference.
 func (g *Governor) collapse(c *call) {
-	if c.ties == nil || c.ties.twin.previous == nil {
+	if c.ties.twin.previous == nil {
 		return
 	}
 	older := c.ties.twin.previous.item.call
@@ -194,7 +188,7 @@ func (g *Governor) promote(c *call) {
 func (g *Governor) Cancel(key string) {
 	for _, c := range g.callsOn(readLine+key, writeLine+key, serialLine+key) {
 		switch {
-		case c.state == done || c.is(Write) && c.state >= sent:
+		case c.state == done || c.is(Write) && !c.state.waits():
 		case c.is(Write):
 			g.refuse(c, CodeCancelled, g.now)
 		default:

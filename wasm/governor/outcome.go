@@ -90,8 +90,13 @@ func classify(status int, h *hint.Hints) result {
 	return passed
 }
 
+var noHints hint.Hints
+
 // read classifies an outcome and keeps only the hints that can be believed.
 func (o *Outcome) read() (result, hint.Hints) {
+	if o.Fields == "" {
+		return classify(o.Status, &noHints), noHints
+	}
 	h := hint.Parse(o.Fields, o.ClockMs-o.AgeMs)
 	h.WaitMs, h.Quota.ResetMs = max(0, h.WaitMs-o.AgeMs), max(0, h.Quota.ResetMs-o.AgeMs)
 	result := classify(o.Status, &h)
@@ -114,14 +119,16 @@ func (g *Governor) Finish(id ID, o *Outcome) {
 	if o.Facts&CrossOrigin != 0 {
 		g.suspectHidden(c, result, &h)
 	}
-	if g.tryAgain(c, o, result, &h) {
+	if (o.Status != Returned && o.Status != 200 || o.Facts != 0) && g.tryAgain(c, o, result, &h) {
 		return
 	}
 	if o.Facts&Oversize != 0 {
 		g.disband(c)
 	}
 	hasBody := o.Status >= 0
-	g.copyToFollowers(c, hasBody)
+	if c.ties != nil {
+		g.copyToFollowers(c, hasBody)
+	}
 	if c.settled {
 		g.emit(Discard, c, 0)
 		g.forget(c)
@@ -185,9 +192,8 @@ func (g *Governor) attemptTimedOut(c *call) {
 			g.leave(c, CodeTimeout)
 		}
 	default:
-		var h hint.Hints
-		g.land(c, failed, &h)
-		if !g.tryAgain(c, &Outcome{}, failed, &h) {
+		g.land(c, failed, &noHints)
+		if !g.tryAgain(c, &Outcome{}, failed, &noHints) {
 			g.refuse(c, CodeTimeout, g.now)
 		}
 	}

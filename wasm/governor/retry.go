@@ -35,13 +35,6 @@ type retryState struct {
 	overdue bool
 }
 
-func newRetryState(r *Request, madeAt Millis) retryState {
-	return retryState{
-		limit: r.Retries, triedAt: madeAt,
-		baseDelayMs: orDefault(r.BaseDelayMs, defaultBaseDelayMs), patienceMs: orDefault(r.PatienceMs, defaultPatienceMs),
-	}
-}
-
 // retryable is the table of what may be sent again.
 func (c *call) retryable(o *Outcome, result result, h *hint.Hints) bool {
 	switch {
@@ -145,7 +138,11 @@ type retryBudget struct {
 
 func newRetryBudget(now Millis) retryBudget { return retryBudget{budgetAllowance, now} }
 
-func (b *retryBudget) earn() { b.retries = min(b.retries+budgetEarned, budgetMost) }
+func (b *retryBudget) earn() {
+	if b.retries < budgetMost {
+		b.retries += budgetEarned
+	}
+}
 
 func (b *retryBudget) spend(now Millis) bool {
 	b.retries = max(b.retries, min(b.retries+(now-b.at)/budgetRefillMs, budgetAllowance))

@@ -43,9 +43,6 @@ type routes struct {
 
 // match returns the most specific route for a path.
 func (t *routes) match(path string) *route {
-	if t.all.size == 0 {
-		return &t.rest
-	}
 	if r := t.paths[path]; r != nil {
 		return r
 	}
@@ -59,6 +56,9 @@ func (t *routes) match(path string) *route {
 
 // routeFor is match, after dropping routes whose evidence has aged out.
 func (s *scope) routeFor(path string, now Millis) *route {
+	if s.routes.all.size == 0 {
+		return &s.routes.rest
+	}
 	for {
 		r := s.routes.match(path)
 		if r.reach == nil || r.queued > 0 || !r.reach.expired(now) {
@@ -144,9 +144,6 @@ func (r *route) probeAt(now Millis) Millis {
 
 // closedUntil is when a route that is known to be closed will open, with the code for calls that cannot wait.
 func (r *route) closedUntil(now Millis) (Millis, Code) {
-	if r.reach == nil {
-		return 0, CodePaused
-	}
 	if r.guess && (r.score < certain || r.probeAt(now) <= now || r.reach.inFlight > 0 && r.probedAt == r.reach.lastStartAt && now-r.probedAt < stallMs) {
 		return 0, CodePaused
 	}

@@ -36,8 +36,7 @@ func (g *Governor) Rush(id ID, urgency Urgency) {
 			room--
 		}
 	})
-	r := s.routeFor(c.path, g.now).reach
-	if room > 0 && (r == nil || r.statedUntil(g.now) <= g.now) {
-		g.start(c, false)
+	if r := s.routeFor(c.path, g.now); room > 0 && (r.reach == nil || r.reach.statedUntil(g.now) <= g.now) {
+		g.start(c, r, false)
 	}
 }

@@ -10,6 +10,8 @@ type scope struct {
 	name  string
 	tasks bool
 	calls int
+	// lastPath saves copying the path again for a run of calls to it.
+	lastPath string
 
 	inFlight int
 	queued   int

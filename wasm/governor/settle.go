@@ -22,7 +22,9 @@ func (g *Governor) Release(id ID, bodyDone bool) {
 
 // delivered moves on a call whose caller has just been given its outcome.
 func (g *Governor) delivered(c *call, hasBody bool) {
-	g.leaveLines(c, false)
+	if c.ties != nil {
+		g.leaveLines(c, false)
+	}
 	switch {
 	case !hasBody:
 		g.forget(c)
@@ -95,9 +97,9 @@ func (g *Governor) reject(c *call, code Code, retryAt Millis) {
 // end stops whatever a call is doing and forgets it.
 func (g *Governor) end(c *call) {
 	if c.state == sent && !c.flight.landed {
-		g.land(c, abandoned, nil)
+		g.land(c, abandoned, &noHints)
 	}
-	if c.state >= sent {
+	if c.state&holding != 0 || c.state == lingering {
 		g.emit(Discard, c, 0)
 	}
 	g.forget(c)
@@ -105,8 +107,9 @@ func (g *Governor) end(c *call) {
 
 func (g *Governor) forget(c *call) {
 	g.enter(c, done)
-	g.leaveLines(c, true)
-	g.calls[c.id] = nil
+	if c.ties != nil {
+		g.leaveLines(c, true)
+	}
 	g.emit(Forget, c, 0)
 	c.scope.departures.mark(g.now, departureSpanMs)
 	if c.scope.calls--; c.scope.calls == 0 {

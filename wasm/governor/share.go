@@ -30,7 +30,7 @@ func newSharing(c *call, r *Request, origin string) sharing {
 
 // share joins a read that is ready to go to an identical one, or else offers it for others to join.
 func (g *Governor) share(c *call) bool {
-	if c.ties == nil || c.ties.sharing.key == "" || c.retry.attempts > 0 {
+	if c.ties.sharing.key == "" || c.retry.attempts > 0 {
 		return false
 	}
 	key := c.ties.sharing.key
@@ -55,9 +55,6 @@ func (s *shares) joinable(leader, c *call) bool {
 }
 
 func (s *shares) started(c *call) {
-	if c.ties == nil {
-		return
-	}
 	w := &s.writes[c.ties.sharing.bucket]
 	if c.is(Write) {
 		w.inFlight++
@@ -66,11 +63,7 @@ func (s *shares) started(c *call) {
 	c.ties.sharing.writes, c.ties.sharing.clean = w.started, w.inFlight == 0
 }
 
-func (s *shares) ended(c *call) {
-	if c.is(Write) {
-		s.writes[c.ties.sharing.bucket].inFlight--
-	}
-}
+func (s *shares) ended(write *call) { s.writes[write.ties.sharing.bucket].inFlight-- }
 
 func (s *shares) withdraw(c *call) {
 	if key := c.ties.sharing.key; key != "" && s.leaders[key] == c {

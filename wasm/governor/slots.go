@@ -36,7 +36,8 @@ type slots struct {
 	multiplexed bool
 	checks      int
 	interactive interactive
-	fastestMs   Millis
+	// stalledMs follows the fastest answer, so that a server that is merely slow is not sent more.
+	fastestMs, stalledMs Millis
 
 	// The round under way. The first answers after a change belong to the old limit and are not counted.
 	answers int
@@ -54,7 +55,7 @@ func newSlots(explicit int, tasks bool) slots {
 	if explicit > 0 {
 		return slots{limit: explicit}
 	}
-	return slots{limit: DefaultSlots, adaptive: !tasks}
+	return slots{limit: DefaultSlots, adaptive: !tasks, stalledMs: stallMs}
 }
 
 // Multiplexed reports that a call's origin speaks HTTP/2 or 3.
@@ -76,13 +77,15 @@ func (s *slots) checkProtocol() bool {
 
 // crowding is how far the server's level is into the range where slots are given up, from 0 to 1.
 func (s *scope) crowding(now Millis) float64 {
-	level, _ := s.level.current(now)
-	return max(0, (level-crowdedLevel)/(1-crowdedLevel))
+	if level, _ := s.level.current(now); level > crowdedLevel {
+		return (level - crowdedLevel) / (1 - crowdedLevel)
+	}
+	return 0
 }
 
 func (s *scope) limit(now Millis) int {
 	limit := s.slots.limit
-	if s.level.heard && limit > fewestSlots {
+	if limit > fewestSlots {
 		limit -= int(s.crowding(now) * float64(limit-fewestSlots))
 	}
 	return limit
@@ -90,9 +93,11 @@ func (s *scope) limit(now Millis) int {
 
 // slotAt is when a slot will be free if no attempt ends first.
 func (s *scope) slotAt(now Millis, high bool) Millis {
-	limit, at := s.limit(now), Never
-	if limit < s.slots.limit {
-		at = s.level.heardAt + levelFreshMs + 1
+	limit, at := s.slots.limit, Never
+	if s.level.heard {
+		if limit = s.limit(now); limit < s.slots.limit {
+			at = s.level.heardAt + levelFreshMs + 1
+		}
 	}
 	if until := s.slots.interactive.until; !high && limit >= reserveFrom && until > now {
 		limit--
@@ -104,29 +109,29 @@ func (s *scope) slotAt(now Millis, high bool) Millis {
 	if !s.slots.adaptive || s.inFlight >= maxSlots {
 		return at
 	}
-	young, ageMs := 1, clamp(2*s.slots.fastestMs, stallMs, longestStallMs)
+	young, ageMs := 1, s.slots.stalledMs
 	if s.slots.multiplexed && s.inFlight < multiplexedSlots && limit >= DefaultSlots-1 {
 		young, ageMs = limit, multiplexedStallMs
 	}
 	for n := s.flights.tail; n != nil; n = n.previous {
 		if n.item.tab == 0 {
 			if young--; young == 0 {
-				return min(at, n.item.sentAt+ageMs)
+				if stalledAt := n.item.sentAt + ageMs; stalledAt < at {
+					return stalledAt
+				}
+				break
 			}
 		}
 	}
 	return at
 }
 
-// slack notes that nothing is queued, so the round under way says nothing about the limit.
-func (s *slots) slack() { s.answers = 0 }
-
 func (s *slots) landed(result result, latencyMs Millis, inFlight int, crowding float64, now Millis) {
 	if !s.adaptive || result == abandoned {
 		return
 	}
-	if result == passed && (s.fastestMs == 0 || latencyMs < s.fastestMs) {
-		s.fastestMs = max(latencyMs, 1)
+	if result == passed && (s.fastestMs == 0 || latencyMs+1 < s.fastestMs) {
+		s.fastestMs, s.stalledMs = latencyMs+1, clamp(2*latencyMs, stallMs, longestStallMs)
 	}
 	if result != passed {
 		s.growAfter = now + settleMs

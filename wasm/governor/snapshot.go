@@ -24,7 +24,9 @@ func (m *meter) roll(now, spanMs Millis) {
 }
 
 func (m *meter) mark(now, spanMs Millis) {
-	m.roll(now, spanMs)
+	if now-m.from >= spanMs || m.current == 0 {
+		m.roll(now, spanMs)
+	}
 	m.current++
 }
 

@@ -34,13 +34,7 @@ func (ts *timers) earliest() Millis {
 	return (*ts)[0].at
 }
 
-// due removes and returns a timer whose time has come, or nil.
-func (ts *timers) due(now Millis) *timer {
-	if ts.earliest() > now {
-		return nil
-	}
-	return heap.Pop(ts).(*timer)
-}
+func (ts *timers) pop() *timer { return heap.Pop(ts).(*timer) }
 
 func (ts *timers) Len() int { return len(*ts) }
 

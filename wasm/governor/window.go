@@ -11,11 +11,9 @@ type window struct {
 }
 
 func (w *window) add(at Millis, config *Config) {
-	switch {
-	case config.RateLimit == 0:
-	case len(w.starts) < config.RateLimit:
+	if len(w.starts) < config.RateLimit {
 		w.starts = append(w.starts, at)
-	default:
+	} else {
 		w.starts[w.oldest] = at
 		w.oldest = (w.oldest + 1) % len(w.starts)
 	}

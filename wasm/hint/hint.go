@@ -5,8 +5,14 @@ package hint
 
 import "github.com/flyball/flyball/wasm/internal/ascii"
 
+// SignalNames are the fields without one of which a response has no hint.
+var SignalNames = [...]string{
+	"backpressure", "retry-after", "retry-after-ms", "x-ms-retry-after-ms", "ratelimit", "ratelimit-remaining",
+	"x-ratelimit-remaining", "x-rate-limit-remaining", "x-ratelimit-remaining-requests",
+}
+
 const (
-	// SignalFields matches, as a JavaScript regular expression, the lower-case names that can carry a hint.
+	// SignalFields matches, as a regular expression, the lower-case names of all fields that make up a hint.
 	SignalFields = `retry-after|rate-?limit|^backpressure$`
 	// ContextFields matches the names that only qualify a hint: the server's clock, and whether a cache may answer.
 	ContextFields = `^(date|age|expires|cache-control|last-modified)$`
