@@ -1,15 +1,18 @@
 # Every target does its own set-up, given Go, Node and make.
 
 ADDR ?= 127.0.0.1:8080
+# The benchmark parts to run: directories under e2e/bench.
+PART ?= cost scale load limits durable hooks admission limiter sockets typists jobs search
+
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint
+LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION)
+NPM := node_modules/.package-lock.json
 
-.PHONY: js build demo
+.PHONY: js build demo lint test test-all bench screenshot chromium clean
+.NOTPARALLEL:
 
-node_modules/.package-lock.json: package-lock.json
-	npm ci --ignore-scripts --no-audit --no-fund
-
-js: node_modules/.package-lock.json
+js: $(NPM)
 	node js/build.mjs
 
 build: js
@@ -18,3 +21,44 @@ build: js
 
 demo: build
 	bin/flyball-demo --addr $(ADDR) --data data
+
+lint: build $(LINT_STAMP)
+	npx biome ci --error-on-warnings
+	npx tsc
+	npx tsc -p demo
+	$(LINT) run ./...
+	GOOS=wasip1 GOARCH=wasm $(LINT) run ./wasm
+	cd e2e/bench && $(LINT) run ./...
+
+# The e2e packages only drive browsers and programs, so the race detector would add nothing but compile time.
+test: chromium lint
+	node --test js/test/
+	go test -race ./wasm/... ./server/... ./demo/...
+	go test -count=1 $(TAGS) ./e2e/...
+
+# Adds the checks that need more programs or more time: Firefox, the alert rules, and more bundlers.
+test-all:
+	.ci/need firefox-esr firefox-esr firefox
+	.ci/need prometheus promtool
+	$(MAKE) test TAGS=-tags=all
+	go test -count=1 -tags=all ./server/metrics/...
+
+bench: chromium build e2e/bench/$(NPM)
+	$(if $(filter limits,$(PART)),.ci/need nginx-light nginx /usr/sbin/nginx)
+	cd e2e/bench && for part in $(PART); do go run ./$$part -write || exit 1; done
+
+screenshot: chromium build
+	go run ./e2e/screenshot
+
+chromium:
+	@.ci/need chromium "$$CHROMIUM" chromium chromium-browser google-chrome
+
+clean:
+	rm -rf bin js/dist js/src/constants.ts .tools
+
+$(NPM) e2e/bench/$(NPM): %$(NPM): %package-lock.json
+	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund
+
+$(LINT_STAMP):
+	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	touch $@
