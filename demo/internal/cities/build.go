@@ -12,7 +12,7 @@ import (
 const schema = `
 CREATE TABLE cities (place INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, name TEXT, country TEXT, population INTEGER);
 CREATE VIRTUAL TABLE names USING fts5(terms, content='', detail=none, columnsize=0, prefix='1 2 3',
-	tokenize="ascii tokenchars '` + wholeMark + `'");`
+	tokenize="ascii tokenchars '` + wholeMark + pairMark + `'");`
 
 // Build writes the index of all to a new SQLite file.
 func Build(ctx context.Context, path string, all []City) error {

@@ -57,7 +57,7 @@ func TestNamesAsPeopleTypeThem(t *testing.T) {
 		"L'Aquila":         {"l’aquila", "laquila", "l aquila", "aquila"},
 		"Winston-Salem":    {"winston salem", "winston–salem", "winstonsalem"},
 		"Saint Petersburg": {"st. petersburg", "St Petersburg", "sankt peters"},
-		"Rio de Janeiro":   {"rio janeiro", "rio de j"},
+		"Rio de Janeiro":   {"rio janeiro", "rio de j", "r d j"},
 		"Þorlákshöfn":      {"thorlakshofn"},
 	} {
 		for _, query := range queries {

@@ -9,8 +9,13 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// wholeMark starts the term that holds a name with its spaces and punctuation removed.
-const wholeMark = "="
+const (
+	// wholeMark starts the term that holds a name with its spaces and punctuation removed.
+	wholeMark = "="
+	// pairMark starts a term that holds two of a name's initials. Thousands of names have a word on any one letter
+	// and few have words on two, so "s d" reads a short list where it would have compared two long ones.
+	pairMark = "+"
+)
 
 // apostrophes are the marks that people and GeoNames put inside a word.
 const apostrophes = "'’‘`´ʻʼʹʾʿ′”"
@@ -45,18 +50,34 @@ func words(text string, apostrophe rune) []string {
 	})
 }
 
+// initials returns the first letters of words, in order and once each.
+func initials(words []string) (letters []rune) {
+	for _, word := range words {
+		letters = append(letters, []rune(word)[0])
+	}
+	slices.Sort(letters)
+	return slices.Compact(letters)
+}
+
 // terms lists what a name is indexed under, separated by spaces.
 func terms(name string) string {
-	var all []string
+	var all, whole []string
 	for _, spelling := range []string{name, spelledOut.Replace(strings.ToLower(norm.NFC.String(name)))} {
 		joined := words(spelling, -1)
-		all = append(append(all, joined...), wholeMark+strings.Join(joined, ""))
+		all, whole = append(all, joined...), append(whole, wholeMark+strings.Join(joined, ""))
 		for _, part := range words(spelling, ' ') {
 			if len(part) > 2 { // The "Aquila" of "L'Aquila", but not the "s" of "John's".
 				all = append(all, part)
 			}
 		}
 	}
+	letters := initials(all)
+	for i, second := range letters {
+		for _, first := range letters[:i] {
+			all = append(all, pairMark+string(first)+string(second))
+		}
+	}
+	all = append(all, whole...)
 	slices.Sort(all)
 	return strings.Join(slices.Compact(all), " ")
 }
@@ -69,14 +90,22 @@ func match(query string) string {
 	if len(typed) == 0 {
 		return ""
 	}
-	clauses := make([]string, len(typed))
+	var clauses []string
+	letters := initials(typed)
+	for i, second := range letters[1:] {
+		clauses = append(clauses, `"`+pairMark+string(letters[i])+string(second)+`"`)
+	}
 	for i, word := range typed {
-		clauses[i] = `"` + word + `"*`
+		if len(word) == 1 && len(letters) > 1 {
+			continue // A pair covers it.
+		}
+		clause := `"` + word + `"*`
 		for _, same := range sameWords {
 			if i < len(typed)-1 && slices.Contains(same, word) {
-				clauses[i] = "(" + clauses[i] + ` OR "` + strings.Join(same, `" OR "`) + `")`
+				clause = "(" + clause + ` OR "` + strings.Join(same, `" OR "`) + `")`
 			}
 		}
+		clauses = append(clauses, clause)
 	}
 	slices.Sort(clauses)
 	return "(" + strings.Join(slices.Compact(clauses), " AND ") + `) OR "` + wholeMark + strings.Join(typed, "") + `"`

@@ -32,19 +32,26 @@ type Lab struct {
 	self   *self
 	booked atomic.Int64
 
-	mu       sync.Mutex
-	settings settings
-	revision int64
-	tally    *tally
-	expiry   *time.Timer
-	closed   bool
+	// state is read without mu, so that the feed never waits for a change to take effect.
+	state atomic.Pointer[state]
+
+	mu     sync.Mutex
+	expiry *time.Timer
+	closed bool
 
 	dismissCrowd, stopBooking func()
 }
 
+type state struct {
+	settings settings
+	revision int64
+	tally    *tally
+}
+
 // New returns a calm lab.
 func New(config Config) *Lab {
-	l := &Lab{config: config, self: newSelf(config.Addr), settings: calm, tally: &tally{}, dismissCrowd: func() {}, stopBooking: func() {}}
+	l := &Lab{config: config, self: newSelf(config.Addr), dismissCrowd: func() {}, stopBooking: func() {}}
+	l.state.Store(&state{settings: calm, tally: &tally{}})
 	l.expiry = time.AfterFunc(lapse, func() { l.set(calm) })
 	l.set(calm)
 	return l
@@ -67,9 +74,8 @@ func (l *Lab) State() any {
 	if l == nil {
 		return nil
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return map[string]any{"settings": l.settings, "revision": l.revision, "crowd": l.tally.read(), "booked": l.booked.Load()}
+	s := l.state.Load()
+	return map[string]any{"settings": s.settings, "revision": s.revision, "crowd": s.tally.read(), "booked": l.booked.Load()}
 }
 
 // Client returns the name that a simulated client gave itself, if any, so that each gets a fair share of its own.
@@ -88,18 +94,19 @@ func (l *Lab) set(s settings) {
 	l.config.Faults.DelayMs.Store(int64(s.DelayMs))
 	l.config.Faults.Stopped.Store(s.Stopped)
 	l.config.Faults.Unprotected.Store(!s.Admission)
-	if s.Typists != l.settings.Typists || s.Client != l.settings.Client {
+	old := l.state.Load()
+	next := &state{s, max(old.revision+1, time.Now().UnixMilli()), old.tally} // The revision rises across restarts too.
+	if s.Typists != old.settings.Typists || s.Client != old.settings.Client {
 		l.dismissCrowd()
-		l.tally = &tally{}
-		crowd := &crowd{self: l.self, tally: l.tally, names: l.config.Names, newClient: clients[s.Client]}
+		next.tally = &tally{}
+		crowd := &crowd{self: l.self, tally: next.tally, names: l.config.Names, newClient: clients[s.Client]}
 		l.dismissCrowd = start(s.Typists, crowd.typist)
 	}
-	if s.Bookings != l.settings.Bookings {
+	if s.Bookings != old.settings.Bookings {
 		l.stopBooking()
 		l.stopBooking = start(s.Bookings, l.book)
 	}
-	l.settings = s
-	l.revision = max(l.revision+1, time.Now().UnixMilli()) // So that it rises across restarts too.
+	l.state.Store(next)
 }
 
 // start runs n copies of work. The function returned ends them and waits.

@@ -66,7 +66,7 @@ func TestSettingsAreBounded(t *testing.T) {
 		assert.Equal(t, http.StatusBadRequest, w.Code)
 		assert.Contains(t, w.Body.String(), cause)
 	}
-	assert.Equal(t, calm, l.settings)
+	assert.Equal(t, calm, l.state.Load().settings)
 }
 
 func TestSettingsLapse(t *testing.T) {

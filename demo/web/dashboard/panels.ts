@@ -21,7 +21,7 @@ const ages = (of: "requests" | "jobs", divisor: number): Panel["series"] =>
 export const PANELS: Panel[] = [
   {
     title: "Requests",
-    unit: "a second",
+    unit: "per second",
     floor: 10,
     series: [
       ["Arrivals", VIOLET, (s) => s.requests.arrivals],
@@ -30,7 +30,7 @@ export const PANELS: Panel[] = [
   },
   {
     title: "Not served",
-    unit: "a second",
+    unit: "per second",
     floor: 10,
     series: [
       ["Refusals", RED, (s) => s.requests.refusals],
@@ -54,15 +54,15 @@ export const PANELS: Panel[] = [
     unit: "% busy",
     floor: 100,
     series: [
-      ["Search database", TEAL, (s) => s.use.cities * 100],
-      ["Write database", VIOLET, (s) => s.use.store * 100],
+      ["Search pool", TEAL, (s) => s.use.cities * 100],
+      ["Write pool", VIOLET, (s) => s.use.store * 100],
       ["Workers", AMBER, (s) => s.use.workers * 100],
     ],
   },
   { title: "Memory", unit: "MiB", floor: 32, series: [["Heap", TEAL, (s) => s.heapMiB]] },
   {
     title: "Bookings",
-    unit: "a second",
+    unit: "per second",
     floor: 10,
     series: [
       ["Arrivals", VIOLET, (s) => s.jobs.arrivals],

@@ -16,7 +16,7 @@ export interface LaneSpec {
   client: () => Client;
 }
 
-const noCounts = () => ({ requests: 0, refusals: 0, stale: 0, imported: 0, lost: 0 });
+const noCounts = () => ({ requests: 0, refusals: 0, stale: 0, unanswered: 0, imported: 0, lost: 0 });
 
 /** One client's column: what its user would see, its counts and its timeline. */
 export class Lane {
@@ -54,8 +54,9 @@ export class Lane {
   async type(query: string): Promise<void> {
     const [last, counts] = [this.search, this.counts];
     const search: Lane["search"] = { query, at: performance.now() };
-    if (last?.tookMs !== undefined && search.at - last.at >= SEARCH_ENDS_MS) {
-      this.#times = [...this.#times.slice(1 - MAX_TIMES), last.tookMs];
+    if (last && search.at - last.at >= SEARCH_ENDS_MS) {
+      if (last.tookMs === undefined) counts.unanswered++;
+      else this.#times = [...this.#times.slice(1 - MAX_TIMES), last.tookMs];
     }
     this.search = search;
     this.#mode(false);
@@ -122,8 +123,8 @@ export class Lane {
   }
 
   #draw() {
-    for (const name of ["requests", "refusals", "stale", "lost"] as const) {
-      const n = this.counts[name];
+    for (const name of ["requests", "refusals", "stale", "unanswered", "lost"] as const) {
+      const n = this.counts[name] + Number(name === "unanswered" && !!this.search?.failed);
       this.#show(`dd.${name}`, String(n), n > 0 && name !== "requests" ? "failed" : "");
     }
     this.#show(".time", this.timeToResult);

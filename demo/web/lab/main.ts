@@ -17,13 +17,13 @@ const lanes = [
   new Lane({
     id: "debounce",
     title: "Fixed 300 ms debounce",
-    how: ["Waits for quiet, then aborts the request before", "One row every 300 ms"],
+    how: ["A request after each pause", "One row every 300 ms"],
     client: debouncedClient,
   }),
   new Lane({
     id: "flyball",
     title: "Flyball",
-    how: ["Follows the typist and the server, on its defaults", "Follows the quota, on its defaults"],
+    how: ["Follows the typist and the server", "Learns the quota and keeps to it"],
     client: flyballClient,
   }),
 ] as const;

@@ -110,7 +110,7 @@ const outage: Scenario = async (stage) => {
 
 const bulk: Scenario = async (stage) => {
   const [plain, paced, flyball] = stage.lanes;
-  stage.narrate(`Each client is handed ${ROWS} rows at once. None of them is told the quota.`);
+  stage.narrate(`Each client is handed ${ROWS} rows at once. Only the server’s answers reveal the quota.`);
   await stage.controls.set({});
   const began = performance.now();
   const finished = new AbortController();

@@ -13,10 +13,13 @@ interface Row {
   state: "waiting" | "offline" | "saved" | "failed";
   /** Set if it is still in the outbox. */
   entry?: string;
+  /** Set once it is in the database. */
+  id?: number;
 }
 
-/** The newest so many of each kind are listed. */
+/** The newest so many of those saved are listed. */
 const MAX_LISTED = 12;
+const NOT_LOADED = "The saved bookings did not load.";
 const POLL_MS = { first: 50, most: 3000 };
 
 const describe = (city: string, nights: number) => `${city}, ${count(nights, "night")}`;
@@ -31,6 +34,9 @@ export class Bookings {
   city: City | undefined;
   readonly #account = find<HTMLInputElement>("#account");
   readonly #names = new Map<number, string>();
+  /** Only the tab that sends a booking hears its outcome, so it tells the others. */
+  readonly #tabs = new BroadcastChannel("flyball-demo/bookings");
+  #again: number | undefined;
   #outbox: Outbox | undefined;
   #unsent: OutboxEntry[] = [];
   readonly #queued = new Map<string, Row>();
@@ -48,6 +54,7 @@ export class Bookings {
       event.preventDefault();
       if (this.city) void this.#book(this.city, find<HTMLInputElement>("#nights").valueAsNumber);
     };
+    this.#tabs.onmessage = () => this.#load();
     addEventListener("offline", () => this.#draw());
     addEventListener("online", () => this.#load());
     void this.#load();
@@ -63,7 +70,8 @@ export class Bookings {
     this.#draw();
     for (let wait = POLL_MS.first; status; wait = Math.min(wait * 2, POLL_MS.most)) {
       await new Promise((resolve) => setTimeout(resolve, wait));
-      const job = await this.#get<{ state: string }>(status).catch(() => undefined);
+      const job = await this.#get<{ state: string; result?: Booking }>(status).catch(() => undefined);
+      row.id = job?.result?.id;
       if (job?.state === "done") break;
       if (job?.state === "dead") {
         row.state = "failed";
@@ -71,18 +79,15 @@ export class Bookings {
       }
     }
     row.state = "saved";
+    this.#tabs.postMessage("saved");
     await this.#load();
   }
 
   async #watchOutbox() {
     const outbox = await this.governor.outbox();
     const list = async () => {
-      const before = this.#unsent;
       this.#unsent = await outbox.list();
       this.#draw();
-      // One that left without this tab hearing of it was sent by another tab.
-      const gone = before.some(({ id }) => !this.#queued.has(id) && !this.#unsent.some((entry) => entry.id === id));
-      if (gone) for (const wait of [250, POLL_MS.most]) setTimeout(() => this.#load(), wait);
     };
     this.#outbox = outbox;
     // Not sooner, as the outbox is a separate download, and a booking made offline needs it.
@@ -112,22 +117,26 @@ export class Bookings {
   }
 
   async #load() {
+    clearTimeout(this.#again);
     const account = this.#account.value;
     const done = [...this.#queued].filter(([, row]) => row.state === "saved");
     try {
       const url = `/api/bookings?account=${encodeURIComponent(account)}`;
       const { bookings } = await this.#get<{ bookings: Booking[] }>(url);
-      const rows = bookings.slice(-MAX_LISTED).map(async ({ city, nights }): Promise<Row> => {
+      const rows = bookings.slice(-MAX_LISTED).map(async ({ id, city, nights }): Promise<Row> => {
         if (!this.#names.has(city)) this.#names.set(city, (await this.#get<City>(`/api/cities/${city}`)).name);
-        return { label: describe(this.#names.get(city) ?? "", nights), state: "saved" };
+        return { id, label: describe(this.#names.get(city) ?? "", nights), state: "saved" };
       });
       const applied = await Promise.all(rows);
       if (account !== this.#account.value) return;
-      [this.#applied, this.#total, this.#trouble] = [applied, bookings.length, ""];
+      [this.#applied, this.#total] = [applied, bookings.length];
+      if (this.#trouble.startsWith(NOT_LOADED)) this.#trouble = "";
       for (const [id] of done) this.#queued.delete(id);
       this.#draw();
     } catch (error) {
-      if (navigator.onLine) this.#complain("The saved bookings did not load.", error);
+      if (!navigator.onLine) return;
+      this.#complain(NOT_LOADED, error);
+      if (account.trim()) this.#again = setTimeout(() => this.#load(), POLL_MS.most);
     }
   }
 
@@ -150,7 +159,8 @@ export class Bookings {
         const state = entry.state === "waiting" && !navigator.onLine ? "offline" : entry.state;
         return { label: labelOf(entry), state, entry: entry.id };
       });
-    const rows = [...this.#applied, ...this.#queued.values(), ...unsent].reverse();
+    const queued = [...this.#queued.values()].filter(({ id }) => !id || !this.#applied.some((row) => row.id === id));
+    const rows = [...this.#applied, ...queued, ...unsent].reverse();
     const saved = `${count(this.#total, "booking")} saved for ${this.#account.value}.`;
     const hint = rows.length > 0 ? saved : "None yet. A booking made offline is kept, and sent exactly once.";
     show(find("#bookings-hint"), this.#trouble || hint);
@@ -164,7 +174,10 @@ export class Bookings {
       const [retry, remove] = [find(".retry", item), find(".remove", item)];
       retry.hidden = remove.hidden = !entry || state !== "failed";
       retry.onclick = () => this.#outbox?.retry(entry);
-      remove.onclick = () => this.#outbox?.clear(entry);
+      remove.onclick = () => {
+        this.#trouble = "";
+        return this.#outbox?.clear(entry);
+      };
     }
   }
 }

@@ -16,7 +16,10 @@ interface Draft extends Note {
 /** The most that unbroken typing puts off a save. */
 const MAX_WAIT_MS = 2000;
 
-const draftKey = (city: number) => `flyball-demo/v1/note/${city}`;
+const DRAFTS = "flyball-demo/v1/note/";
+const draftKey = (city: number) => DRAFTS + city;
+const draftOf = (city: number) =>
+  drafts((storage): Draft | undefined => JSON.parse(storage.getItem(draftKey(city)) ?? "null") ?? undefined);
 
 /** Where storage is blocked or full, a note still saves, and only the spare copy is missing. */
 function drafts<T>(use: (storage: Storage) => T): T | undefined {
@@ -45,14 +48,18 @@ export class NoteEditor {
     find("#note-retry").onclick = () => this.#retry();
     find("#note-mine").onclick = () => this.#resolve(this.#box.value);
     find("#note-theirs").onclick = () => this.#resolve(this.#theirs?.text ?? "");
-    addEventListener("online", () => this.#retry());
+    addEventListener("online", () => {
+      this.#retry();
+      this.#saveOtherDrafts();
+    });
     addEventListener("offline", () => this.#unsaved && !this.#theirs && this.#show("waiting"));
+    this.#saveOtherDrafts();
   }
 
   open(city: number): void {
-    const draft = drafts((storage): Draft | null => JSON.parse(storage.getItem(draftKey(city)) ?? "null"));
+    const draft = draftOf(city);
     this.#city = city;
-    this.#unsaved = draft ?? undefined;
+    this.#unsaved = draft;
     this.#version = draft?.version;
     this.#box.value = draft?.text ?? "";
     this.#box.readOnly = !draft;
@@ -62,6 +69,15 @@ export class NoteEditor {
   #retry() {
     if (this.#unsaved) void this.#save(this.#city, this.#unsaved);
     else if (this.#city && this.#version === undefined) void this.#load(this.#city);
+  }
+
+  /** One that meets a conflict is kept, and shown when its city is next opened. */
+  #saveOtherDrafts() {
+    for (const key of drafts(Object.keys) ?? []) {
+      const city = key.startsWith(DRAFTS) ? Number(key.slice(DRAFTS.length)) : 0;
+      const draft = city && city !== this.#city && draftOf(city);
+      if (draft) void this.#save(city, draft);
+    }
   }
 
   async #load(city: number) {
@@ -97,7 +113,7 @@ export class NoteEditor {
 
   async #save(city: number, draft: Draft) {
     const body = JSON.stringify(draft);
-    this.#show("waiting");
+    if (draft === this.#unsaved) this.#show("waiting");
     try {
       const response = await this.governor.fetch(`/api/notes/${city}`, {
         method: "PUT",

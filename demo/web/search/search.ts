@@ -7,8 +7,8 @@ import { Listbox } from "./listbox.js";
 const OLD_AFTER_MS = 800;
 /** The least wait before searching again, once the governor has given up. */
 const AGAIN_MS = 3000;
-const BUSY = "The server is busy. Your search will go as soon as it has room.";
-const UNREACHABLE = "The server cannot be reached. Your search will go when it is back.";
+const BUSY = "The server is busy. Trying again…";
+const UNREACHABLE = "No connection. Trying again…";
 
 /** Wires the search box, its list and the line of status between them. */
 export function startSearch(governor: Governor, onPick: (city: City) => void): void {
@@ -52,7 +52,7 @@ export function startSearch(governor: Governor, onPick: (city: City) => void): v
       if (status.dataset.state !== "busy") slow ??= setTimeout(() => say("Searching…", "waiting", true), OLD_AFTER_MS);
     },
     onResult({ results }, query) {
-      const found = results.length === 1 ? "One city" : `${results.length} cities, biggest first`;
+      const found = results.length === 1 ? "One city" : `${results.length} cities, by population`;
       settle(results, query, results.length > 0 ? found : `No city matches “${query}”.`);
     },
     onClear: () => settle([], "", ""),

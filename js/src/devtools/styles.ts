@@ -9,6 +9,7 @@ export const styles = `
   --rule: color-mix(in srgb, currentColor 9%, transparent);
 }
 :host([hidden]) { display: none; }
+.timeline { min-width: 240px; container-type: inline-size; }
 p, ol { margin: 0; padding: 0; }
 .calls { position: relative; height: calc(var(--rows) * 28px); list-style: none; }
 .calls:empty::before {
@@ -35,9 +36,10 @@ i.retrying { background: #f0a820; }
 i.refused { background: #ef5350; }
 i.cancelled { min-width: 2px; width: 2px; height: 10px; margin-top: -2px; background: currentColor; }
 .axis { display: flex; justify-content: space-between; font-size: 11px; }
-.legend { display: flex; flex-wrap: wrap; gap: 0 10px; margin-top: 4px; font-size: 11px; }
-.legend span { display: flex; align-items: center; gap: 4px; }
-.legend i:not(.cancelled) { width: 8px; }
+.legend { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 6px; max-width: 420px; margin-top: 4px; font-size: 11px; }
+@container (width < 345px) { .legend { display: grid; grid-template-columns: repeat(3, 1fr); } }
+.legend span { display: flex; align-items: center; gap: 3px; }
+.legend i:not(.cancelled) { width: 6px; }
 .waits { margin-top: 8px; padding-top: 8px; border-top: 1px solid var(--rule); font-weight: 600; }
 .scopes { overflow-wrap: anywhere; }
 .scopes b { font-weight: 600; }

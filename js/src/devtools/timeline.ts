@@ -22,7 +22,6 @@ export class Timeline {
 
   constructor() {
     this.#rows.ariaLabel = "Recent calls";
-    this.element.lastElementChild?.setAttribute("part", "legend");
   }
 
   draw(history: CallHistory, rows: number, spanMs: number): void {
@@ -63,7 +62,13 @@ export class Timeline {
 /** The end of the path and the query, which is where calls differ. */
 function label(method: string, url: string): string {
   if (!url) return "task";
-  const end = url.replace(/^[^?#]*\/(?=[^/?#]+\/[^/?#]*(?:[?#]|$))/, "/");
+  const [, path = "", query = ""] = /^(?:[^/]*\/\/[^/]*)?([^?#]*)([^#]*)/.exec(url) ?? [];
+  const end =
+    (path
+      .split("/")
+      .filter(Boolean)
+      .slice(query ? -1 : -2)
+      .join("/") || "/") + query;
   const text = method === "GET" ? end : `${method} ${end}`;
   try {
     return decodeURI(text);
@@ -72,9 +77,11 @@ function label(method: string, url: string): string {
   }
 }
 
-function describe({ outcome, error, status, reason, attempts }: CallRecord): string {
+function describe({ outcome, error, status, reason, attempts, url, phases }: CallRecord): string {
   const tries = attempts > 1 ? `, try ${attempts}` : "";
-  if (outcome === "cancelled") return attempts > 0 ? "cancelled in flight" : "cancelled unsent";
+  if (outcome === "cancelled" && attempts === 0) return "cancelled unsent";
+  if (outcome === "cancelled") return phases.at(-1)?.phase === "in flight" ? "cancelled in flight" : "cancelled";
+  if (outcome === "done" && url && attempts === 0) return "settled with another call";
   if (outcome) return `${outcome === "done" ? (status ?? outcome) : `${outcome} (${error ?? status})`}${tries}`;
   if (!reason) return `in flight${tries}`;
   return attempts > 0 ? `retrying: ${REASONS[reason]}` : REASONS[reason];

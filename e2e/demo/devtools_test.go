@@ -1,0 +1,98 @@
+package demo
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os/exec"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/browser"
+)
+
+const inspector = "flyball-devtools >> "
+
+// inspect opens a blank page with the element on a governor of one slot, whose fetch answers as the URL says.
+func inspect(t *testing.T) page {
+	site, err := browser.Site()
+	require.NoError(t, err)
+	server := httptest.NewServer(site)
+	t.Cleanup(server.Close)
+	p := open(t, server.URL)
+	p.run(`
+		const { createGovernor } = await import("flyball");
+		const { defineDevtools } = await import("flyball/devtools");
+		if (customElements.get("flyball-devtools")) throw new Error("defined by the import");
+		const fetch = async (input) => {
+			const url = String(input.url ?? input);
+			if (url.includes("hold")) await new Promise((resolve) => { window.release = resolve; });
+			return url.includes("busy") ? new Response("", { status: 429, headers: { "Retry-After": "100" } }) : new Response("");
+		};
+		window.governor = createGovernor({ fetch, concurrency: 1, tabs: false });
+		window.call = (url, init) => governor.fetch(url, init).then((response) => response.text(), () => {});
+		await governor.ready;
+		window.element = Object.assign(document.createElement("flyball-devtools"), { governor });
+		document.body.append(element);
+		defineDevtools();
+		defineDevtools();`)
+	return p
+}
+
+func (p page) run(statements string) {
+	p.t.Helper()
+	browser.MustEval[chromedp.Void](p.t, p.Tab, "(async () => {"+statements+"})()")
+}
+
+func TestDevtoolsSaysWhyEachCallWaits(t *testing.T) {
+	t.Parallel()
+	p := inspect(t)
+	p.run(`
+		call("/hold");
+		call("/next?q=<img src=x>");
+		call("/s?q=a", { latest: "s", debounce: 1e6 });
+		call("/s?q=ab", { latest: "s", debounce: 1e6 });`)
+	p.await(inspector+".state", `^in flight.*\| waiting for a slot.*\| cancelled unsent.*\| debouncing`)
+	assert.Contains(t, p.text(inspector+".name"), "next?q=<img src=x>")
+	assert.Empty(t, p.text(inspector+"img"))
+	p.await(inspector+".scopes", "1 of 1 slots")
+
+	p.run(`release(); call("/busy");`)
+	p.await(inspector+".state", `^200.*\| 200.*\| retrying: `)
+	p.await(inspector+".scopes", `/busy paused \d`)
+
+	p.run(`element.remove(); document.body.append(element);`)
+	p.await(inspector+".name", `^s\?q=ab \| busy$`)
+}
+
+func TestDevtoolsStaysFlatAndGoesIdle(t *testing.T) {
+	t.Parallel()
+	p := inspect(t)
+	const calls = `for (let batch = 0; batch < %d; batch++) {
+		await Promise.all(Array.from({ length: 1500 }, (_, i) => call("/items?n=" + batch + "-" + i)));
+		await new Promise((resolve) => setTimeout(resolve, 60));
+	}`
+	p.run(fmt.Sprintf(calls, 2))
+	early := p.heap()
+	p.run(fmt.Sprintf(calls, 12)) // An hour of typing.
+	p.await(inspector+".waits", "Nothing waiting")
+	growth := p.heap() - early
+	t.Logf("the heap grew by %.0f bytes", growth)
+	assert.Less(t, growth, 1.5e6, "keeping every call would take over 4 MB")
+
+	eventually(t, "its timer to stop", func() bool {
+		return browser.MustEval[bool](t, p.Tab, `new Promise((resolve) => {
+			const id = setTimeout(() => resolve(setTimeout(() => {}) === id + 1), 300);
+		})`)
+	})
+}
+
+func TestDevtoolsIsHarmlessInNode(t *testing.T) {
+	node := exec.CommandContext(t.Context(), "node", "--input-type=module", "-e", `(await import("flyball/devtools")).defineDevtools()`)
+	node.Dir = browser.Root()
+	output, err := node.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Empty(t, string(output))
+}

@@ -1,0 +1,124 @@
+package demo
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/demoproc"
+)
+
+type labState struct {
+	Settings map[string]any
+	Booked   int
+}
+
+var calm = map[string]any{"typists": 0.0, "client": "flyball", "bookings": 0.0, "delayMs": 0.0, "stopped": false, "admission": true}
+
+// play runs a scenario to its end, and returns the figures that pattern finds in its conclusion.
+func play(t *testing.T, scenario, pattern string) (d *demoproc.Demo, p page, figures []int) {
+	d = demoproc.ForTest(t)
+	p = open(t, d.URL+"/lab")
+	p.click("#scenarios:enabled #" + scenario)
+	conclusion := p.await("#story:is([data-state=done], [data-state=failed])", "(.+)")[0]
+	t.Log(conclusion)
+	match := regexp.MustCompile(pattern).FindStringSubmatch(conclusion)
+	require.NotNil(t, match)
+	for _, figure := range match[1:] {
+		figures = append(figures, number(t, figure))
+	}
+	assert.Equal(t, calm, get[labState](t, d, "/api/lab").Settings, "it leaves the server as it found it")
+	return d, p, figures
+}
+
+// counts returns one figure from each lane: plain, debounce and Flyball.
+func (p page) counts(name string) (all []int) {
+	for _, lane := range []string{"plain", "debounce", "flyball"} {
+		all = append(all, number(p.t, p.text("#"+lane+" dd."+name)))
+	}
+	return all
+}
+
+func TestFlashCrowd(t *testing.T) {
+	t.Parallel()
+	d, p, figures := play(t, "crowd", `plain fetch the crowd had (\d+)% .* refused and (\d+)% .* Flyball it had (\d+)% .* refused and (\d+)%`)
+	assert.Greater(t, figures[0], figures[2], "fewer refusals")
+	assert.LessOrEqual(t, figures[1], figures[3], "more answered in time, unless the machine is too slow for any")
+	assert.Greater(t, metric(t, d, `(?:admission|bulkhead)_refused_total`), 250)
+	p.await("#flyball .answer", `“santiago” → Santiago\s+current`)
+	assert.Zero(t, p.counts("stale")[2])
+}
+
+func TestSlowDatabase(t *testing.T) {
+	t.Parallel()
+	_, p, figures := play(t, "slow", `showed (\d+) stale results?, the debounce (\d+) and Flyball (\d+)\. They sent (\d+), (\d+) and (\d+) requests`)
+	assert.Positive(t, figures[0])
+	assert.Zero(t, figures[2])
+	assert.Equal(t, len("san diego")+len("portland"), figures[3], "a request for every key")
+	p.await("#flyball .answer", `“portland” → Portland\s+current`)
+	assert.Contains(t, p.text("#flyball flyball-devtools >> .state"), "cancelled")
+	p.audit()
+}
+
+func TestOutageAndRecovery(t *testing.T) {
+	t.Parallel()
+	d, p, figures := play(t, "outage", `left with an error\. Flyball had its result .* took in (\d+) bookings, and none is left`)
+	assert.Equal(t, "refused | refused | current", p.text(".answer .badge"))
+	assert.Equal(t, "“valencia” → Valencia", p.text("#flyball .text"))
+	assert.Positive(t, figures[0])
+	eventually(t, "every accepted booking, once", func() bool {
+		applied := 0
+		for i := range 20 {
+			applied += len(get[struct{ Bookings []any }](t, d, fmt.Sprint("/api/bookings?account=lab-", i)).Bookings)
+		}
+		return applied == figures[0]
+	})
+}
+
+func TestBulkImport(t *testing.T) {
+	t.Parallel()
+	d, p, figures := play(t, "import", `Flyball imported (\d+) of 60 rows in .*, with (\d+) refusals?\. Plain fetch lost (\d+) rows?\. .* row (\d+)`)
+	refusals := p.counts("refusals")
+	assert.Equal(t, []int{60, refusals[2], refusals[0]}, figures[:3])
+	assert.Positive(t, figures[2])
+	assert.Equal(t, refusals[0]+refusals[1]+refusals[2], metric(t, d, `admission_refused_total{name="import"`))
+	// The paced client may have had rows in flight when it was stopped.
+	assert.GreaterOrEqual(t, metric(t, d, `admission_completed_total{name="import"`), 60+(60-figures[2])+figures[3])
+	assert.Equal(t, "60 of 60 rows | complete", p.text("#flyball .answer span"))
+}
+
+func TestControlsAndTyping(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	p := open(t, d.URL+"/lab")
+	p.await("#verdict", "^Healthy")
+	p.keys("#q", "tromso")
+	p.await(".answer .text", `^“\w+” → .*( \| “tromso” → Tromsø){2}$`)
+	assert.Equal(t, 6, p.counts("requests")[0])
+
+	p.click("[name=admission]")
+	p.keys("#typists", kb.ArrowRight)
+	eventually(t, "the settings", func() bool {
+		settings := get[labState](t, d, "/api/lab").Settings
+		return settings["admission"] == false && settings["typists"] == 10.0
+	})
+	p.await("#crowd-report", `has sent [1-9]`)
+	response, _ := send(t, d, http.MethodGet, "/api/search?q=a", "")
+	assert.Empty(t, response.Header.Get("Backpressure"), "admission is off")
+
+	setLab(t, d, `{"delayMs":70}`)
+	p.await("[data-shows]", `^0 \| 0 \| 70$`)
+}
+
+func TestTheLabCanBeOff(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t, "--lab=false")
+	open(t, d.URL+"/lab").await("#off", "controls are off")
+	response, _ := send(t, d, http.MethodPut, "/api/lab", `{"stopped":true}`)
+	assert.Equal(t, http.StatusForbidden, response.StatusCode)
+}
