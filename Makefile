@@ -32,7 +32,7 @@ lint: build $(LINT_STAMP)
 
 # The e2e packages only drive browsers and programs, so the race detector would add nothing but compile time.
 test: chromium lint
-	node --test js/test/
+	node --test js/test/*.test.js
 	go test -race ./wasm/... ./server/... ./demo/...
 	go test -count=1 $(TAGS) ./e2e/...
 

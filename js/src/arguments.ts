@@ -73,5 +73,12 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   const request = new Request(input, { ...kept, ...init, signal: null });
   for (const name in request) delete init[name as keyof RequestInit];
   const size = body == null && request.body !== null ? NaN : sizeOf(body);
-  return { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size };
+  const read = { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size };
+  // A Request does not tell the size of its body, which a save needs in case it has to leave with `keepalive`.
+  if (Number.isNaN(size) && !oneShot && options.latest !== undefined) measure(read, request).catch(() => {});
+  return read;
+}
+
+async function measure(read: Arguments, request: Request) {
+  read.size = (await request.clone().blob()).size;
 }

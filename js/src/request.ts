@@ -1,44 +1,32 @@
 import { type Arguments, readArguments } from "./arguments.js";
-import { type Attempt, Call, type Outcome, RELEASED } from "./call.js";
+import { type Attempt, Call, type Outcome } from "./call.js";
 import {
-  COLLAPSIBLE,
   CROSS_ORIGIN,
-  DELIVERED,
   FORCED_CACHE,
   HELD,
   KEYED,
-  LIGHT,
   MAX_TEXT_BYTES,
   NETWORK_ERROR,
   ONE_SHOT,
-  ORDERED,
   OVERSIZE,
   REDIRECTED,
   THREW,
   UNCACHED,
   WRITE,
 } from "./constants.js";
-import { defer, undefer } from "./defer.js";
+import { Delivery } from "./delivery.js";
 import { fieldsOf } from "./fields.js";
 import type { Host } from "./host.js";
+import { addIdempotencyKey, flagsOf, variantOf } from "./kind.js";
 import { check, KEY, refuse } from "./options.js";
-import { KEEPALIVE_BYTES, takeKeepalive } from "./page.js";
+import { takeKeepalive } from "./page.js";
 import { cancelBody, fitsSharing, watch } from "./response.js";
 import type { GovernedInit } from "./types.js";
 
 /** Leaves room in the core's input for keys and fields, at up to three bytes a character. */
 const MAX_URL_LENGTH = MAX_TEXT_BYTES / 8;
 
-const IDEMPOTENCY_KEY = "idempotency-key";
-
-/** A body that is unread, or taken as a stream, can be aborted for as long as the app can still reach it. */
-const unreachable = /* @__PURE__ */ new FinalizationRegistry<RequestCall>((call) => call.dropReader());
-
 const baseUrl = (): string | undefined => globalThis.document?.baseURI ?? globalThis.location?.href;
-
-/** `crypto.randomUUID` is missing on plain-http origins. */
-const randomKey = () =>
-  Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(16).padStart(8, "0")).join("");
 
 /** A call to `fetch`. */
 export class RequestCall extends Call {
@@ -53,27 +41,24 @@ export class RequestCall extends Call {
   #arguments?: Arguments;
   readonly #href: string;
   readonly #base = baseUrl();
-  #reads = 0;
-  /** The response, until it is read or a task has passed. */
-  #unread?: Response;
-  /** How many responses and streams that the app may still hold could be reading its body. */
-  #readers = 0;
+  #delivery?: Delivery;
+  /** In Node, a Request's signal stops following the caller's once the Request is collected. */
+  readonly given: unknown;
 
-  constructor(host: Host, input: RequestInfo | URL, given?: GovernedInit) {
-    const args = readArguments(input, given);
+  constructor(host: Host, input: RequestInfo | URL, init?: GovernedInit) {
+    const args = readArguments(input, init);
     super(host, args.options, 0);
     this.#arguments = args;
-    const { options, init } = args;
-    const request = args.input instanceof Request ? args.input : undefined;
-    const source = request ?? init;
+    this.given = input;
+    const request = typeof args.input === "string" ? undefined : args.input;
     // A wrapped fetch may give meaning to a relative URL where there is no page.
     const url = new URL(
       request?.url ?? (args.input as string),
       this.#base ?? (host.options.fetch && "http://localhost"),
     );
     this.#href = url.href;
-    this.url = this.#href.startsWith("http") ? this.#href : "";
-    this.method = `${source.method ?? "GET"}`.toUpperCase();
+    this.url = /^(data|blob):/.test(this.#href) ? "" : this.#href;
+    this.method = `${(request ?? args.init).method ?? "GET"}`.toUpperCase();
     if (host.options.scope) {
       const scope = host.options.scope(url);
       check("the result of scope", scope, KEY);
@@ -82,55 +67,12 @@ export class RequestCall extends Call {
     this.retryAs(host.options.retry);
 
     const { method } = this;
-    const key = options.idempotencyKey || options.durable;
-    if (key) {
-      // A Request's headers are its own copy already. The value is a structured-field string.
-      if (!request) init.headers ??= new Headers();
-      const headers = source.headers as Headers;
-      if (key !== true || !headers.has(IDEMPOTENCY_KEY))
-        headers.set(IDEMPOTENCY_KEY, JSON.stringify(key === true ? randomKey() : key));
-      this.flags |= KEYED;
-    }
-    if (args.oneShot) this.flags |= ONE_SHOT;
-    if (!options.readOnly && !/^(GET|HEAD|OPTIONS|QUERY)$/.test(method)) {
-      this.flags |= WRITE;
-      if (/^(PUT|PATCH|DELETE)$/.test(method)) this.flags |= ORDERED;
-      if (options.collapse ?? method !== "PATCH") this.flags |= COLLAPSIBLE;
-      if (args.size <= KEEPALIVE_BYTES) this.flags |= LIGHT;
-      const ordered = this.flags & ORDERED || (options.latest ?? options.serial) !== undefined;
-      if (options.durable || (ordered && host.holdsWrites)) this.flags |= HELD;
-      if (request && !args.oneShot && options.latest !== undefined) this.#measure(args, request);
-    } else if (options.durable) {
-      refuse("durable", "left out for a read", true);
-    } else if (options.share && (request ? /^(GET|HEAD)$/.test(method) : init.body == null)) {
-      const { credentials, mode, cache, redirect, integrity, referrer } = source;
-      this.variant = JSON.stringify([
-        [...((source.headers as Headers) ?? [])],
-        credentials,
-        mode,
-        cache,
-        redirect,
-        integrity,
-        referrer,
-      ]);
-    }
+    this.flags = flagsOf(method, args, host.holdsWrites);
+    if (this.flags & KEYED) addIdempotencyKey(args);
+    if (args.options.share && this.url && !(this.flags & WRITE)) this.variant = variantOf(method, args);
     const length = this.url.length + this.variant.length + method.length;
     if (length > MAX_URL_LENGTH) refuse("the length of the URL", `at most ${MAX_URL_LENGTH}`, length);
     if (method.includes("\n")) refuse("method", "a token", method);
-  }
-
-  /** Finds the size of a save whose body does not tell it, in case it has to leave with `keepalive`. */
-  #measure(args: Arguments, request: Request) {
-    if (Number.isNaN(args.size))
-      request
-        .clone()
-        .blob()
-        .then(
-          (blob) => {
-            args.size = blob.size;
-          },
-          () => {},
-        );
   }
 
   /** The body's size in bytes, or NaN. */
@@ -202,8 +144,10 @@ export class RequestCall extends Call {
     try {
       if (threw) {
         // Fetch rejects bad arguments with a TypeError too. Those are final, and copying them throws.
-        if ((value as Error)?.name === "TypeError" && this.url && (this.flags & ONE_SHOT || this.copy()))
+        if ((value as Error)?.name === "TypeError" && this.url && (this.flags & ONE_SHOT || this.copy())) {
           outcome.status = NETWORK_ERROR;
+          if (globalThis.location && !this.url.startsWith(`${location.origin}/`)) outcome.facts = CROSS_ORIGIN;
+        }
         return this.report(outcome);
       }
       outcome.fields = fieldsOf(response.headers);
@@ -252,73 +196,14 @@ export class RequestCall extends Call {
     // Others may be reading copies of this body, which an abort of the one request would break.
     if (this.shared) this.attempt = undefined;
     if (status >= 0) {
-      this.#unread = watch(value as Response, this);
-      defer(this);
+      this.#delivery = new Delivery(this, value as Response);
+      watch(value as Response, this.#delivery);
     }
     super.deliver();
   }
 
-  /** Holds the slot while the body is being read. */
-  read(native: () => Promise<unknown>): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      if (this.failure) throw this.failure[0];
-      const reading = native();
-      const earlier = this.reject;
-      this.reject = (reason) => {
-        earlier?.(reason);
-        reject(reason);
-      };
-      this.#reads++;
-      undefer(this);
-      const end = (settle: (value: unknown) => void) => (value: unknown) => {
-        // Releasing first lets a rejection that the engine has already decided on win.
-        if (!--this.#reads) {
-          this.#readers = 0;
-          this.#release(true);
-          this.reject = undefined;
-        }
-        settle(value);
-      };
-      reading.then(end(resolve), end(reject));
-    });
-  }
-
-  /** No read began within a task of delivery. */
-  nextTask(): void {
-    this.#release(false);
-  }
-
-  /** The app has taken the body as a stream, whose end cannot be seen from here. */
-  stream(body: object | null): void {
-    if (body) this.#addReader(body);
-    this.#release(false);
-  }
-
-  #release(bodyDone: boolean): void {
-    const response = this.#unread;
-    this.#unread = undefined;
-    if (!bodyDone && response) this.#addReader(response);
-    if (!bodyDone && (this.#reads || this.phase !== DELIVERED)) return;
-    this.enter(RELEASED);
-    this.host.engine.release(this, bodyDone);
-    this.host.step();
-    this.unfollow();
-  }
-
-  #addReader(reader: object): void {
-    if (!this.options.signal) return;
-    this.#readers++;
-    unreachable.register(reader, this);
-  }
-
-  dropReader(): void {
-    this.#readers--;
-    this.unfollow();
-  }
-
   override unfollow() {
-    if ((this.failure || (this.#readers <= 0 && !this.#unread && !this.#reads)) && !this.host.calls.has(this))
-      super.unfollow();
+    if ((this.failure || !this.#delivery?.abortable) && !this.host.calls.has(this)) super.unfollow();
   }
 
   override discard() {

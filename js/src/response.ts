@@ -1,13 +1,13 @@
-import type { RequestCall } from "./request.js";
+import type { Delivery } from "./delivery.js";
 
 /** The most that a shared read buffers to give each caller a body. Past it, each makes its own request. */
 const MAX_SHARED_BYTES = 8 << 20;
 
-const CALL = Symbol("flyball");
-type Watched = Response & { [CALL]: RequestCall };
+const DELIVERY = Symbol("flyball");
+type Watched = Response & { [DELIVERY]: Delivery };
 type Method = (this: Response) => Promise<unknown>;
 
-/** For each kind of response, a prototype above its own that tells the call when its body is read. */
+/** For each kind of response, a prototype above its own that tells the delivery when its body is read. */
 const layers = new WeakMap<object, object>();
 
 function layerAbove(base: Response): object {
@@ -17,18 +17,18 @@ function layerAbove(base: Response): object {
       enumerable: true,
       get(this: Watched) {
         const body = Reflect.get(base, "body", this);
-        this[CALL].stream(body);
+        this[DELIVERY].stream(body);
         return body;
       },
     },
   });
   layer.clone = function (this: Watched) {
-    return watch(base.clone.call(this), this[CALL]);
+    return watch(base.clone.call(this), this[DELIVERY]);
   };
   for (const name of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"] as const) {
     if (name in base) {
       layer[name] = function (this: Watched) {
-        return this[CALL].read(() => (base[name] as Method).call(this));
+        return this[DELIVERY].read(() => (base[name] as Method).call(this));
       };
     }
   }
@@ -37,9 +37,9 @@ function layerAbove(base: Response): object {
 }
 
 /** Keeps the browser's own Response: one rebuilt around a new stream would lose its `url` and `type`. */
-export function watch(response: Response, call: RequestCall): Response {
+export function watch(response: Response, delivery: Delivery): Response {
   const base = Object.getPrototypeOf(response);
-  (response as Watched)[CALL] = call;
+  (response as Watched)[DELIVERY] = delivery;
   return Object.setPrototypeOf(response, layers.get(base) ?? layerAbove(base));
 }
 

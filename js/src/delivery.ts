@@ -1,0 +1,85 @@
+import { type Call, RELEASED } from "./call.js";
+import { DELIVERED } from "./constants.js";
+import { defer, undefer } from "./defer.js";
+
+const unreachable = /* @__PURE__ */ new FinalizationRegistry<Delivery>((delivery) => delivery.dropHandle());
+
+/**
+ * A response in the caller's hands. Its slot is held while the body is being read, and freed if no read starts
+ * within a task or the body is taken as a stream. The caller's signal can abort the body for as long as it is reachable.
+ */
+export class Delivery {
+  readonly #call: Call;
+  /** The response, until a read ends or a task has passed. */
+  #response?: Response;
+  #reads = 0;
+  /** Responses and streams through which the app may yet read the body. */
+  #handles = 0;
+
+  constructor(call: Call, response: Response) {
+    this.#call = call;
+    this.#response = response;
+    defer(this);
+  }
+
+  get abortable(): boolean {
+    return this.#reads > 0 || this.#handles > 0 || this.#response !== undefined;
+  }
+
+  read(native: () => Promise<unknown>): Promise<unknown> {
+    const call = this.#call;
+    return new Promise((resolve, reject) => {
+      if (call.failure) throw call.failure[0];
+      const reading = native();
+      const earlier = call.reject;
+      call.reject = (reason) => {
+        earlier?.(reason);
+        reject(reason);
+      };
+      this.#reads++;
+      undefer(this);
+      const end = (settle: (value: unknown) => void) => (value: unknown) => {
+        // Releasing first lets a rejection that the engine has already decided on win.
+        if (!--this.#reads) {
+          this.#handles = 0;
+          this.#response = undefined;
+          this.#release(true);
+          call.reject = undefined;
+        }
+        settle(value);
+      };
+      reading.then(end(resolve), end(reject));
+    });
+  }
+
+  /** The app has taken the body as a stream, whose end cannot be seen from here. */
+  stream(body: object | null): void {
+    this.#addHandle(body);
+    this.nextTask();
+  }
+
+  nextTask(): void {
+    this.#addHandle(this.#response);
+    this.#response = undefined;
+    if (!this.#reads && this.#call.phase === DELIVERED) this.#release(false);
+  }
+
+  #release(bodyDone: boolean) {
+    const call = this.#call;
+    call.enter(RELEASED);
+    call.host.engine.release(call, bodyDone);
+    call.host.step();
+    call.unfollow();
+  }
+
+  #addHandle(handle: object | null | undefined) {
+    if (!handle || !this.#call.options.signal) return;
+    this.#handles++;
+    unreachable.register(handle, this);
+  }
+
+  dropHandle(): void {
+    this.#handles--;
+    this.#call.unfollow();
+  }
+}
