@@ -13,6 +13,9 @@ const (
 	shortestHorizon = 0.2
 	// growthPeriod is the least time between looks at a deep queue. Growth at three looks in a row is no burst.
 	growthPeriod = 0.1
+	// growing is the margin by which arrivals must pass capacity, or the queue its recent length, to count as
+	// growth. A fixed set of callers who each wait for an answer makes a deep queue, but a steady one.
+	growing = 1.15
 )
 
 // pace is how the server is working through its requests.
@@ -21,7 +24,6 @@ type pace struct {
 	rate       float64 // requests a second that it finishes when it is full
 	owed       seconds // extra patience
 	atCapacity bool    // the limit is known to be all that the server can take
-	latency    seconds
 	baseline   seconds
 	burstiness float64 // 1 + the squared variation of latency; queues grow in proportion to it
 }
@@ -39,20 +41,21 @@ type backlog struct {
 	arrivals          [classes]float64
 	superseded, timed float64 // waiters that left well before the oldest did, and those that did not
 
-	shedAt   seconds // when a request was last refused for overload
-	spare    float64 // extra places, for arrivals that come in clumps
-	starved  float64 // releases since the last review that found no one waiting, and all releases
-	releases float64
+	shedAt seconds // when a request was last refused for overload
+
+	spare             float64 // extra places, for arrivals that come in clumps
+	starved, releases float64 // releases that left a worker idle, and all releases, since spare last changed
 
 	usual               float64 // the queue's length, smoothed
-	growths, lastLength int
+	growths, lastLength int     // of watchGrowth's looks
 	lastLook            seconds
 
+	// The policy.
 	patience  seconds
-	deep      int
-	impatient bool
+	deep      int              // the longest queue that chance explains
+	impatient bool             // callers keep leaving from the middle, so that waiting saves work
 	excess    [classes]float64 // arrivals of this class and above, over what the server can finish
-	places    [classes]int
+	places    [classes]int     // most waiters of this class and above
 	waits     [classes]seconds
 }
 
@@ -96,7 +99,7 @@ func (b *backlog) watchGrowth(now seconds, waiting int, p pace) {
 	if waiting <= b.deep || !p.atCapacity || b.impatient {
 		b.growths, b.lastLength, b.lastLook = 0, b.deep, now
 	} else if now-b.lastLook >= max(growthPeriod, 2*p.baseline) {
-		if b.growths++; waiting <= b.lastLength || b.excess[0] < 1 {
+		if b.growths++; waiting <= b.lastLength+b.deep/4 || b.excess[0] < 1 {
 			b.growths = 0
 		}
 		if b.growths > 2 && waiting > 2*b.deep {
@@ -123,5 +126,5 @@ func (b *backlog) sizeSpare() {
 // newestFirst reports whether class c, with the given number waiting, is served from its newest. A deep queue that
 // is still growing would make everyone late; this way most are on time, and the rest are served if it was a burst.
 func (b *backlog) newestFirst(c class, waiting int) bool {
-	return !b.shedding && !b.impatient && waiting > b.deep && (b.excess[c] > 1 || float64(waiting) > b.usual)
+	return !b.shedding && !b.impatient && waiting > b.deep && (b.excess[c] > growing || float64(waiting) > growing*b.usual)
 }

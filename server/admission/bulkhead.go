@@ -50,9 +50,8 @@ func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
 func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
 	var caller Caller
 	x, hosted := ctx.Value(exchangeKey{}).(*exchange)
-	if hosted {
+	if hosted = hosted && x.permit.goAway(); hosted {
 		caller = x.callerNow()
-		x.permit.goAway()
 	} else if b.gate.acquireBriskly(ctx, caller, &permit) {
 		return permit, nil
 	}
@@ -65,7 +64,6 @@ func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
 		if err == nil {
 			permit.host = x
 		} else {
-			x.refused.Store(true)
 			x.permit.comeBack()
 		}
 	}

@@ -8,16 +8,20 @@ const (
 	firstLimit = 8
 	// shortestLatency keeps ratios finite where the clock is coarse or stands still.
 	shortestLatency = 1e-6
+	// shortestWindow spreads the cost of a decision over many calls where calls are very short.
+	shortestWindow = 100e-6
 
 	// While the server keeps up, the limit is this multiple of the working concurrency: room for a burst, or for
 	// service time to double.
 	headroom = 2.5
-	// growth is the multiple while callers wait and latency shows that there is room for them.
-	growth = 3.0
+	// The multiple lies between these while callers wait and latency shows that there is room for them.
+	leastGrowth, growth = 2.0, 3.0
 	// Latency this many times the baseline, with callers waiting, means that the server is saturated.
 	saturatedRatio = 1.4
 	// From this multiple it does so even if few wait.
 	plainRatio = 4
+	// shortestStall is the least time without a release that counts as a stall.
+	shortestStall = 0.25
 	// provenHalfLife is how long a quiet server keeps half the room that it was seen to have.
 	provenHalfLife = 60.0
 )
@@ -72,6 +76,7 @@ type estimator struct {
 	calm      float64 // samples in a row that say the present state no longer holds
 	roomy     float64 // samples in a row at the limit with no sign of a queue
 	carry     float64 // the fraction of a slot that the last limits left out
+	timeouts  float64 // requests given up after a long time, less twice the samples since
 	decidedAt seconds
 
 	unqueued int // requests admitted at up to this concurrency count towards the baseline
@@ -105,8 +110,12 @@ func (e *estimator) end(now seconds, s slot, latency seconds, full bool, queue s
 		e.followCohort(now)
 	}
 	if latency < 0 {
+		if full && queue > coping && now-s.start > e.stallTime() {
+			e.timedOut(now)
+		}
 		return
 	}
+	e.timeouts = max(0, e.timeouts-2)
 	if e.base.mean == 0 {
 		e.base.mean = max(shortestLatency, latency)
 	}
@@ -123,7 +132,7 @@ func (e *estimator) end(now seconds, s slot, latency seconds, full bool, queue s
 	if full {
 		e.full++
 	}
-	if e.window.count >= e.windowSize() && (full || now-e.decidedAt >= 100*shortestLatency) {
+	if e.window.count >= e.windowSize() && (full || now-e.decidedAt >= shortestWindow) {
 		e.decide(now, queue)
 		e.window, e.latencies, e.full, e.decidedAt = load{}, moments{}, 0, now
 	}
@@ -225,13 +234,31 @@ func (e *estimator) setLimit(pressed bool) {
 	case pressed:
 		// Samples lag a service time behind the limit, so growth eases at the first sign of a queue.
 		sign := max(1, e.latency/e.base.mean/(1+e.base.error()))
-		target = max(firstLimit, e.working*max(headroom*0.8, growth/sign/sign))
+		target = max(firstLimit, e.working*max(leastGrowth, growth/sign/sign))
 	default:
 		target = max(headroom*e.working+firstLimit/2, 1.25*e.proven, firstLimit)
 	}
 	// Carrying the fraction lets a limit of 4.3 be 5 three times in ten, so that small servers are explored too.
 	whole, fraction := math.Modf(min(target, float64(e.most)) + e.carry)
 	e.limit, e.carry = min(int(whole), e.most), fraction
+}
+
+// stallTime is how long a request can take before that is more than bad luck.
+func (e *estimator) stallTime() seconds {
+	return max(shortestStall, 3*max(e.base.mean, e.latency)*(1+e.base.variation))
+}
+
+// timedOut is told of a request that was given up after a long time on a full server. It is no sample. But if all
+// end so, there will be no samples until the limit is low enough for some to finish.
+func (e *estimator) timedOut(now seconds) {
+	if e.timeouts++; e.fixed || e.timeouts < max(firstLimit, float64(e.limit)/2) {
+		return
+	}
+	e.limit = max(1, e.limit/2)
+	e.saturated, e.working, e.recent, e.timeouts = true, float64(e.limit), load{}, 0
+	e.probe = probe{measuredAt: now}
+	e.base.open(0)
+	e.unqueued = 1
 }
 
 // stalled is told that callers wait and nothing has ended for far longer than a request takes. The slots may be

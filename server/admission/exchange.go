@@ -24,7 +24,6 @@ type exchange struct {
 	began   seconds
 	permit  Permit
 	level   atomic.Int32 // hundredths
-	refused atomic.Bool  // by a bulkhead
 	writer  responseWriter
 	request http.Request
 }
@@ -40,9 +39,9 @@ func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Reque
 	x.began = x.permit.slot.start
 	x.writer = responseWriter{ResponseWriter: w, exchange: x}
 	x.request = *r.WithContext(x)
-	returned := false
+	how := cutShort // if it panics
 	defer func() {
-		x.permit.end(returned && !x.refused.Load() && x.Err() == nil)
+		x.permit.end(how)
 		if x.writer.grace != nil {
 			x.writer.grace.Stop()
 		}
@@ -56,7 +55,13 @@ func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Reque
 	}()
 	next.ServeHTTP(&x.writer, &x.request)
 	x.writer.stamp()
-	returned = true
+	switch status := x.writer.status; {
+	case x.Err() != nil, status == http.StatusTooManyRequests:
+	case status >= http.StatusInternalServerError:
+		how = failed
+	default:
+		how = finished
+	}
 }
 
 // callerNow is the caller with what is left of its budget.
@@ -82,6 +87,7 @@ type responseWriter struct {
 	http.ResponseWriter
 	exchange *exchange
 	field    [1]string
+	status   int
 	grace    *time.Timer
 }
 
@@ -99,6 +105,7 @@ func (w *responseWriter) stamp() {
 
 func (w *responseWriter) WriteHeader(status int) {
 	if status >= http.StatusOK {
+		w.status = status
 		w.stamp()
 	}
 	w.ResponseWriter.WriteHeader(status)

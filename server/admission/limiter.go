@@ -14,6 +14,7 @@ package admission
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 
 	"github.com/flyball/flyball/server/internal/pressure"
 )
@@ -38,6 +39,9 @@ func New(config Config) (*Limiter, error) {
 		backlog:   backlog{maxWait: config.MaxWait.Seconds()},
 		squeeze:   squeeze{monitor: pressure.New(pressure.Readings{Memory: config.Memory, CPU: config.CPU})},
 	}}
+	if config.CPU == nil {
+		l.gate.squeeze.cpus = runtime.GOMAXPROCS(0)
+	}
 	l.gate.init(ReasonOverload, ReasonBudget, ReasonQuota, ReasonMemory, ReasonShutdown)
 	if config.Quota != (Quota{}) {
 		if l.quotas, err = newQuotas(config.Quota); err != nil {
@@ -93,7 +97,7 @@ func (l *Limiter) overQuota(a allowance) (float64, verdict) {
 	return level, verdict{ReasonQuota, a.reset * (1 + rand.Float64()/10)}
 }
 
-// Stats returns the current state. It takes about a microsecond.
+// Stats returns the current state. It is cheap enough to poll.
 func (l *Limiter) Stats() Stats { return l.gate.stats() }
 
 // Close refuses new and waiting work with ReasonShutdown. Admitted work goes on. It always returns nil.

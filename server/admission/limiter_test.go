@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -210,4 +211,50 @@ func TestBuildsForJavaScriptHostsWithFewDependencies(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	assert.Contains(t, string(out), "syscall/js")
 	assert.NotRegexp(t, "nats|sqlite|prometheus", string(out))
+}
+
+func TestFixedSetOfCallersWaitsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := newLimiter(t, admission.Config{})
+		handler := limiter.Middleware(workers(4, 20*time.Millisecond))
+		var group sync.WaitGroup
+		for range 64 {
+			group.Go(func() {
+				for range 40 {
+					get(handler, "/")
+				}
+			})
+		}
+		group.Wait()
+		assert.Zero(t, limiter.Stats().Refused.Total())
+	})
+}
+
+func TestRecoversWhenEveryRequestTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := newLimiter(t, admission.Config{})
+		offer(limiter.Middleware(workers(100, 100*time.Millisecond)), 3*time.Second, &traffic{perSecond: 200})
+		// The backend now has one worker, cannot cancel, and its callers give up after a second.
+		var backlog sync.WaitGroup
+		collapsed := workers(1, 100*time.Millisecond)
+		handler := limiter.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			done := make(chan struct{})
+			backlog.Go(func() { collapsed(w, r); close(done) })
+			select {
+			case <-done:
+			case <-r.Context().Done():
+				w.WriteHeader(http.StatusGatewayTimeout)
+			}
+		}))
+		impatient := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer time.AfterFunc(time.Second, cancel).Stop()
+			handler.ServeHTTP(w, r.WithContext(ctx))
+		})
+		offer(impatient, 30*time.Second, &traffic{perSecond: 60})
+		later := &traffic{perSecond: 60}
+		offer(impatient, 10*time.Second, later)
+		assert.Greater(t, later.served.Load(), int64(90))
+		backlog.Wait()
+	})
 }

@@ -56,6 +56,8 @@ func TestOddRequestsLoseNoPermitAndSpoilNoBaseline(t *testing.T) {
 	for name, odd := range map[string]http.HandlerFunc{
 		"panic":        func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"cancelled":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"quick error":  func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) },
+		"refused":      (&admission.Refusal{}).ServeHTTP,
 		"event stream": stream("text/event-stream"),
 		"other stream": stream("application/x-ndjson"),
 		"long poll":    func(http.ResponseWriter, *http.Request) { time.Sleep(time.Hour) },

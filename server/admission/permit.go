@@ -6,7 +6,7 @@ type Permit struct {
 	gate *gate
 	host *exchange // the request that a bulkhead's permit was taken for
 
-	untimed bool
+	untimed bool // admitted by acquireBriskly
 
 	// The rest is guarded by the gate's lock.
 	slot     slot
@@ -16,16 +16,32 @@ type Permit struct {
 	worked   seconds // how long it had held its slot when it went away
 }
 
+// ending decides whether a request's latency is a sample.
+type ending uint8
+
+const (
+	finished ending = iota
+	cutShort
+	// failed counts only if it was slow. Quick errors would teach a baseline that no real answer can meet.
+	failed
+)
+
 // Release frees the slot and counts the time since admission as a latency sample.
-func (p *Permit) Release() { p.end(p.host == nil || p.host.Err() == nil) }
+func (p *Permit) Release() {
+	if p.host != nil && p.host.Err() != nil {
+		p.end(cutShort)
+	} else {
+		p.end(finished)
+	}
+}
 
 // Discard frees the slot without a sample. Use it for work that was cancelled, or whose time says nothing about the
 // server's load.
-func (p *Permit) Discard() { p.end(false) }
+func (p *Permit) Discard() { p.end(cutShort) }
 
 func (p *Permit) holdsSlot() bool { return !p.ended && !p.streamed && p.away == 0 }
 
-func (p *Permit) end(sample bool) {
+func (p *Permit) end(how ending) {
 	g := p.gate
 	if g == nil || p.untimed && g.releaseBriskly(p) {
 		return
@@ -37,8 +53,8 @@ func (p *Permit) end(sample bool) {
 	}
 	if p.holdsSlot() {
 		latency := -1.0
-		if sample && !p.untimed {
-			latency = max(0, now-p.slot.start)
+		if took := max(0, now-p.slot.start); !p.untimed && (how == finished || how == failed && took > g.estimator.base.mean) {
+			latency = took
 		}
 		g.give(now, p.slot, latency)
 	}
@@ -62,8 +78,9 @@ func (p *Permit) stream() {
 	p.streamed = true
 }
 
-// goAway lends the slot out while the request is in a bulkhead, and stops its clock.
-func (p *Permit) goAway() {
+// goAway lends the slot out while the request is in a bulkhead, and stops its clock. It reports false if
+// the request is over.
+func (p *Permit) goAway() bool {
 	now := p.gate.lock()
 	defer p.gate.mu.Unlock()
 	if p.holdsSlot() {
@@ -71,6 +88,7 @@ func (p *Permit) goAway() {
 		p.gate.give(now, p.slot, -1)
 	}
 	p.away++
+	return !p.ended
 }
 
 // comeBack takes a slot again, over the limit if need be: admitted work is never refused.

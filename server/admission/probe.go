@@ -91,7 +91,7 @@ func (e *estimator) startProbe(now seconds, ratio float64, pressed bool, queue s
 func (e *estimator) probeSize(now seconds, ratio float64, pressed bool, queue strain) float64 {
 	p := &e.probe
 	// Few samples decide the matter when latency is far above the baseline.
-	decisive := min(e.base.enough(), 12*e.base.variation/math.Pow(math.Log(max(1.01, ratio)), 2)+1)
+	decisive := min(e.base.enough(), max(2*e.working, 16*e.base.variation/math.Pow(math.Log(max(1.01, ratio)), 2)))
 	if !e.base.firm() {
 		decisive = max(decisive, e.base.enough()/2)
 	}
@@ -106,7 +106,7 @@ func (e *estimator) probeSize(now seconds, ratio float64, pressed bool, queue st
 	case !pressed:
 	case e.doubtful() && (queue > coping || ratio > plainRatio):
 		return decisive
-	case queue == shedding && age > p.spacing*took, age > 2*furthestProbes*took,
+	case (queue == shedding || queue > coping && !e.base.firm()) && age > p.spacing*took, age > 2*furthestProbes*took,
 		queue > coping && probeDepth*e.working > suspiciousRise*float64(p.depth+1) && ratio > 1+e.slack()/2:
 		return e.base.enough()
 	}

@@ -13,8 +13,6 @@ const (
 	tickInterval = 0.01
 	// assumedLatency stands in until a request has ended. It is long, so that a slow server is not judged too soon.
 	assumedLatency = 0.3
-	// shortestStall is the least time without a release that counts as a stall.
-	shortestStall = 0.25
 	// returnHorizon is how long a refused caller is expected to keep trying.
 	returnHorizon = 2.0
 	// Waits that clients are told lie between these.
@@ -27,15 +25,19 @@ func (g *gate) review(now seconds) {
 	g.reviewedAt = now
 	e := &g.estimator
 	if !e.fixed {
-		if lapsed := g.leases.renew(now, max(20*seconds(g.median), 4*g.stallTime())); lapsed > 0 {
+		if lapsed := g.leases.renew(now, max(20*seconds(g.median), 4*e.stallTime())); lapsed > 0 {
 			g.inFlight -= lapsed
 			e.closeCohort(now)
 		}
+	} else if e.base.seats == 0 && now-e.probe.measuredAt > shortestLease {
+		e.closeCohort(now) // A bulkhead's slots never lapse, but one stuck call must not stop the measuring.
 	}
 	wanted := g.queue.length > 0 || now-g.backlog.shedAt < shortestStall && g.backlog.shedding
-	if wanted && g.inFlight >= g.limit && now-g.movedAt > g.stallTime() {
+	if wanted && g.inFlight >= g.limit && now-g.movedAt > e.stallTime() {
 		g.movedAt, g.stalled = now, true
-		e.stalled(now, g.inFlight)
+		if g.limit == e.limit {
+			e.stalled(now, g.inFlight)
+		}
 	}
 	e.curve.review(elapsed, 4*e.memory(), &e.base)
 	g.squeeze.review(elapsed, e.limit, wanted)
@@ -104,16 +106,9 @@ func (g *gate) pace() pace {
 		owed:       e.probe.owed(g.reviewedAt),
 		limit:      g.limit,
 		atCapacity: e.settled() || g.limit == e.most || g.limit < e.limit,
-		latency:    latency,
 		baseline:   cmp.Or(e.base.mean, assumedLatency),
 		burstiness: 1 + e.base.variation,
 	}
-}
-
-// stallTime is how long all slots can stay taken before that is more than bad luck.
-func (g *gate) stallTime() seconds {
-	e := &g.estimator
-	return max(shortestStall, 3*max(e.base.mean, e.latency)*(1+e.base.variation))
 }
 
 // drain is the time to finish what is in flight and queued.
@@ -121,8 +116,7 @@ func (g *gate) drain() seconds {
 	if g.inFlight+g.queue.length == 0 {
 		return 0
 	}
-	pace := g.pace()
-	return pace.latency + float64(g.queue.length)/pace.rate
+	return cmp.Or(g.estimator.latency, assumedLatency) + float64(g.queue.length)/g.pace().rate
 }
 
 // refuse counts a refusal and picks its wait: the time to drain, and a random place among those already turned away.

@@ -13,7 +13,9 @@ const squeezeCreep = 60.0
 // squeeze turns memory and CPU pressure into a ceiling on the limit.
 type squeeze struct {
 	monitor *pressure.Monitor // nil in a bulkhead
-	state   pressure.State
+	// cpus is the least limit under CPU pressure. With fewer requests than CPUs, some would stand idle.
+	cpus  int
+	state pressure.State
 	// before is the limit when pressure began. The estimator's own limit will not do, since it would grow to make
 	// up for the cut.
 	before float64
@@ -33,5 +35,7 @@ func (s *squeeze) review(elapsed seconds, limit int, wanted bool) {
 	} else if wanted && s.limit < limit {
 		s.before *= 1 + s.state.Room*min(elapsed, 1)/squeezeCreep
 	}
-	s.limit = int(math.Ceil(s.state.Room * s.before))
+	if s.limit = int(math.Ceil(s.state.Room * s.before)); !s.state.ShortOfMemory {
+		s.limit = max(s.limit, s.cpus)
+	}
 }

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/failsafe-go/failsafe-go/failsafehttp"
+
+	"github.com/flyball/flyball/e2e/bench/internal/peers"
+	"github.com/flyball/flyball/e2e/internal/crowd"
+	"github.com/flyball/flyball/server/admission"
+)
+
+const (
+	workers = 2
+	service = 25 * time.Millisecond
+	// auto stands for the Flyball package where a stack has a debounce.
+	auto = -1
+)
+
+// stack is a client and a server.
+type stack struct {
+	debounceMs int
+	admission  bool // else failsafe-go
+	warm       bool
+}
+
+func (s stack) String() string {
+	client, server := fmt.Sprintf("%d ms + ky", s.debounceMs), "failsafe-go"
+	if s.debounceMs == auto {
+		client = "Flyball"
+	}
+	if s.admission {
+		server = "admission"
+	}
+	return client + ", " + server
+}
+
+// trial is one crowd against one fresh server.
+type trial struct {
+	stack
+	cancels bool
+	typists int
+	length  time.Duration
+}
+
+// search is one search's outcome.
+type search struct {
+	first   bool
+	lastKey time.Duration
+	tookMs  float64 // infinite if no result came in time
+}
+
+func (t trial) play(ctx context.Context) ([]search, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var handler http.Handler = crowd.NewBackend(ctx, workers, service, t.cancels, *seed)
+	if t.admission {
+		limiter, err := admission.New(admission.Config{Logger: slog.New(slog.DiscardHandler)})
+		if err != nil {
+			return nil, err
+		}
+		defer limiter.Close()
+		handler = limiter.Middleware(handler)
+	} else {
+		handler = failsafehttp.NewHandler(handler, peers.Failsafe[*http.Response]())
+	}
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	defer cancel() // Before the server waits for its backlog.
+
+	scripts := crowd.Scripts(t.typists, t.length, *seed)
+	job, err := json.Marshal(map[string]any{
+		"origin": server.URL, "scripts": scripts, "debounceMs": t.debounceMs, "warm": t.warm, "patienceMs": crowd.Patience.Milliseconds(),
+		"lengthMs": t.length.Milliseconds(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	node := exec.CommandContext(ctx, "node", "typists/crowd.js")
+	node.Stdin, node.Stderr = bytes.NewReader(job), os.Stderr
+	out, err := node.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", t.stack, err)
+	}
+	var times [][]*float64
+	if err := json.Unmarshal(out, &times); err != nil {
+		return nil, err
+	}
+	var searches []search
+	for typist, script := range scripts {
+		for i, keys := range script[:len(times[typist])] {
+			s := search{first: i == 0, lastKey: time.Duration(keys[len(keys)-1] * 1e6), tookMs: math.Inf(1)}
+			if took := times[typist][i]; took != nil {
+				s.tookMs = *took
+			}
+			searches = append(searches, s)
+		}
+	}
+	return searches, nil
+}
+
+// percentile is that of the time to a result, among the chosen searches.
+func percentile(searches []search, percent int, chosen func(search) bool) float64 {
+	var times []float64
+	for _, s := range searches {
+		if chosen(s) {
+			times = append(times, s.tookMs)
+		}
+	}
+	slices.Sort(times)
+	return times[len(times)*percent/100]
+}
