@@ -30,3 +30,10 @@ func TestTools(t *testing.T) {
 		assert.Contains(t, report, "flyball/react")
 	})
 }
+
+func TestVite7(t *testing.T) {
+	t.Parallel()
+	app := project.New(t, "app", "vite7")
+	app.Run("npm", "install", project.Tarball(t))
+	buildAndDevelop(t, app)
+}

@@ -19,20 +19,15 @@ import (
 func TestViteAppFromTarballWithoutGo(t *testing.T) {
 	t.Parallel()
 	tarball := project.Tarball(t)
-	app := project.New(t, "app")
+	app := project.New(t, "app", "vite8")
 	app.Env = append(app.Env, pathWithoutGo(t))
 	app.Run("npm", "install", tarball)
-
-	t.Run("build", func(t *testing.T) { buildAndSearch(t, project.At(t, app.Dir)) })
-	t.Run("dev", func(t *testing.T) {
-		vite := project.At(t, app.Dir).Command("node", "node_modules/vite/bin/vite.js", "--host", "127.0.0.1", "--port", "0")
-		search(t, httputil.NewSingleHostReverseProxy(start(t, vite)))
-	})
+	buildAndDevelop(t, app)
 }
 
 func TestViteAppFromGit(t *testing.T) {
 	t.Parallel()
-	app := project.New(t, "app")
+	app := project.New(t, "app", "vite8")
 	app.Run("npm", "install", "git+"+project.Repository(t))
 	buildAndSearch(t, app)
 }
@@ -58,6 +53,14 @@ func pathWithoutGo(t *testing.T) string {
 		require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
 	}
 	return "PATH=" + dir
+}
+
+func buildAndDevelop(t *testing.T, app *project.Project) {
+	t.Run("build", func(t *testing.T) { buildAndSearch(t, project.At(t, app.Dir)) })
+	t.Run("dev", func(t *testing.T) {
+		vite := project.At(t, app.Dir).Command("node", "node_modules/vite/bin/vite.js", "--host", "127.0.0.1", "--port", "0")
+		search(t, httputil.NewSingleHostReverseProxy(start(t, vite)))
+	})
 }
 
 func buildAndSearch(t *testing.T, app *project.Project) {
