@@ -18,6 +18,7 @@ export interface SearchState<T> {
   inputProps: {
     onCompositionStart(): void;
     onCompositionEnd(): void;
+    onInput(event: { nativeEvent: Event }): void;
     onKeyDown(event: { key: string }): void;
     onFocus(): void;
   };
@@ -77,7 +78,7 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
     () => (query ? { ...options, query, href } : undefined),
     [governor, query, href, body, retries],
   );
-  const search = beforeComposing ? beforeComposing[0] : typed;
+  const search = typed && beforeComposing ? beforeComposing[0] : typed;
 
   useEffect(() => {
     if (!search) return setLast(undefined);
@@ -114,6 +115,10 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
     inputProps: {
       onCompositionStart: () => setBeforeComposing([search]),
       onCompositionEnd: () => setBeforeComposing(undefined),
+      onInput({ nativeEvent }) {
+        // When script sets the value during a composition, the browser may drop it without a compositionend.
+        if (beforeComposing && !(nativeEvent as InputEvent).isComposing) setBeforeComposing(undefined);
+      },
       onKeyDown({ key }) {
         if (key !== "Enter" || beforeComposing) return;
         if (ended && !ended.found) retry();

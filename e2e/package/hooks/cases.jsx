@@ -131,11 +131,23 @@ export const cases = {
     fire(new CompositionEvent("compositionstart", bubbles));
     for (const text of ["t", "to", "tokyo"]) {
       render(<Box governor={governor} text={text} />);
+      fire(new InputEvent("input", { isComposing: true, ...bubbles }));
       fire(enter());
       await lull();
     }
     fire(new CompositionEvent("compositionend", bubbles));
     await sent("/tokyo");
+  },
+
+  async "emptying the box ends a composition that has no end event"({ governor, render, sent, shows, fire }) {
+    render(<Box governor={governor} text="a" />);
+    await sent("/a");
+    fire(new CompositionEvent("compositionstart", bubbles));
+    render(<Box governor={governor} text="" />);
+    await shows("");
+    fire(new InputEvent("input", bubbles));
+    render(<Box governor={governor} text="b" />);
+    await sent("/a", "/b");
   },
 
   async "focus asks the warm URL"({ governor, render, sent, fire }) {
