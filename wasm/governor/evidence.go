@@ -21,7 +21,10 @@ func (g *Governor) learn(s *scope, f *flight, result result, h *hint.Hints) {
 		s.level.hear(h.Level, h.Cacheable, g.now)
 	}
 	if result.bad() || h.HasQuota {
-		s.attribute(f, result, h, g.now)
+		before := f.reach
+		if s.attribute(f, result, h, g.now); f.high && f.reach != before && f.reach != nil {
+			f.reach.interactive.mark(g.now)
+		}
 	} else if result == passed && f.reach != nil {
 		s.narrow(f, h, g.now)
 	}

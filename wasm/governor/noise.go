@@ -1,15 +1,15 @@
 package governor
 
 const (
-	// Refusals are counted over samples of noiseSample successes. A sample with at least noisyFrom separate ones
-	// is noisy, and a noisy sample at under noiseSlowdown of an earlier one's rate shows that slowing does not help.
+	// A sample is at least noiseSample successes and noiseRefusals separate refusals. One at under noiseSlowdown of
+	// an earlier one's rate shows that slowing down does not help.
 	noiseSample   = 12
-	noisyFrom     = 2
-	noiseSlowdown = 0.5
+	noiseRefusals = 3
+	noiseSlowdown = 0.7
 	// Even when a third of requests fail at random, toleratedStreak in a row are rare: one run in two thousand.
 	toleratedStreak = 6
-	// quietSamples in a row with no refusal end the tolerance.
-	quietSamples = 8
+	// A sample that is not complete after quietAfter successes means that the refusals have all but stopped.
+	quietAfter = 200
 )
 
 // noise tells a server that fails at random from one with a limit. Slowing down cures only the second, and
@@ -18,8 +18,11 @@ type noise struct {
 	tolerant         bool
 	from             Millis // 0 until the first refusal
 	passes, refusals int
-	quiet            int
-	bestRate         float64
+	// tolerated counts successes while tolerant.
+	tolerated int
+	// doubt grows each time that tolerance is soon shown to be a mistake, and makes the test stricter.
+	doubt    float64
+	bestRate float64
 }
 
 // excuses counts a refusal, and reports whether nothing should be learned from it.
@@ -31,7 +34,7 @@ func (n *noise) excuses(f *flight, streak int, stated bool, now Millis) bool {
 		n.refusals++
 	}
 	if n.tolerant && (stated || streak > toleratedStreak) {
-		*n = noise{}
+		*n = noise{doubt: n.doubt + boolTo(n.tolerated < noiseSample), bestRate: n.bestRate * boolTo(n.tolerated >= noiseSample)}
 	}
 	return n.tolerant
 }
@@ -41,19 +44,18 @@ func (n *noise) passed(f *flight, now Millis) (drop bool) {
 	if n.from == 0 || f.sentAt <= n.from && n.bestRate == 0 {
 		return false
 	}
-	if n.passes++; n.passes < noiseSample {
+	if n.tolerant {
+		n.tolerated++
+	}
+	if n.passes++; n.passes >= quietAfter {
+		*n = noise{doubt: n.doubt}
+	}
+	if n.passes < noiseSample || n.refusals < noiseRefusals {
 		return false
 	}
-	if rate := noiseSample / max(now-n.from, 1); n.refusals >= noisyFrom {
-		drop = !n.tolerant && rate < n.bestRate*noiseSlowdown
-		n.tolerant, n.bestRate = n.tolerant || drop, max(n.bestRate, rate)
-	}
-	if n.quiet++; n.refusals > 0 {
-		n.quiet = 0
-	}
+	rate := float64(n.passes) / max(now-n.from, 1)
+	drop = !n.tolerant && rate*(1+n.doubt) < n.bestRate*noiseSlowdown
+	n.tolerant, n.bestRate = n.tolerant || drop, max(n.bestRate, rate)
 	n.from, n.passes, n.refusals = now, 0, 0
-	if n.quiet >= quietSamples {
-		*n = noise{}
-	}
 	return drop
 }

@@ -311,14 +311,14 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 	}
 	p.periodMs, p.tooShortMs, p.step = periodMs, 0, precision
 	if p.misses == 1 {
-		p.sooner.failed(cost)
+		p.sooner.failed(max(cost, 2*p.sooner.respite)) // a false success costs several refusals, not one
 	}
 	return true
 }
 
 func (p *pace) tooSoon(periodMs Millis, cost int) {
 	p.tooShortMs, p.step = periodMs, precision
-	if !p.bisecting() || cost > 0 && p.tooShortMs > p.periodMs*(1-coarsePrecision) {
+	if !p.bisecting() || cost > 0 && p.tooShortMs > p.periodMs*(1-1.5*coarsePrecision) {
 		p.sooner.failed(cost)
 	} else if p.sooner.respite > 0 {
 		p.sooner.wait = firstRespite
@@ -343,6 +343,9 @@ func (p *pace) ranOut(r *run, cost int) {
 		// The old rate was too high, so it bounds the period for the smaller batch.
 		p.tooShortMs, p.sooner.wait = p.periodMs*float64(batch)/float64(p.batch), 0
 	}
+	// A large fall may be a batch that straddled two windows, which the very next one can put right.
+	if p.more.failed(cost); p.batch-batch > firstRespite {
+		p.more.wait = 0
+	}
 	p.batch, p.grownFrom = batch, 0
-	p.more.failed(cost)
 }

@@ -93,6 +93,7 @@ func (r *reach) begin(f *flight, planned plan, now Millis) {
 }
 
 func (r *reach) abandoned(f *flight) {
+	r.width.ended(f)
 	r.pace.ended(f.stamp)
 	f.stamp = stamp{}
 }
@@ -123,7 +124,7 @@ func (r *reach) passed(f *flight, h *hint.Hints, uncounted float64, now Millis) 
 		}
 		return
 	}
-	r.width.passed(f)
+	r.width.passed(f, now)
 	r.pace.passed(f.stamp)
 	f.stamp = stamp{}
 }
@@ -147,14 +148,18 @@ func (r *reach) turnedBack(f *flight, result result, h *hint.Hints, jitterMs, no
 	case r.outage.holding:
 		r.outage.missed(f)
 	case r.pace.active() && result.mayBeRefusal():
+		if r.width.limit > 0 && f.crowded && !f.stamp.sooner && !f.stamp.extra {
+			if r.width.refused(f, r.inFlight-1, 0, now); f.widens {
+				break
+			}
+		}
 		if !r.pace.refused(f.stamp, h.WaitMs, now) {
 			r.pace = pace{}
 			r.outage.hold(now)
 		}
 		f.stamp = stamp{}
 	case h.WaitMs == 0 && (f.crowded || r.inFlight > 1):
-		if gapMs := r.width.refused(f, r.inFlight-1, now); gapMs > 0 && result.mayBeRefusal() {
-			r.width = width{}
+		if gapMs := r.width.refused(f, r.inFlight-1, r.latencyMs, now); gapMs > 0 && result.mayBeRefusal() {
 			r.pace.assume(gapMs, now)
 		}
 	default:
