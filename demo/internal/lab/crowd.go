@@ -16,8 +16,6 @@ const (
 	leastKeys, mostKeys = 4, 12
 	quickest, slowest   = 140 * time.Millisecond, 340 * time.Millisecond
 	cycle               = 5 * time.Second
-	// arrival is the time over which a new crowd starts.
-	arrival = 3 * time.Second
 	// inTime is how soon after the last key a result has to come to count as an answer.
 	inTime = time.Second
 )
@@ -64,7 +62,7 @@ func (c *crowd) typist(ctx context.Context, i int) {
 	})
 	pace := quickest + rand.N(slowest-quickest)
 
-	for rest := rand.N(arrival); sleep(ctx, rest); {
+	for rest := rand.N(cycle); sleep(ctx, rest); {
 		began := time.Now()
 		city := []rune(c.names[rand.N(len(c.names))])
 		keys := min(len(city), leastKeys+rand.N(mostKeys-leastKeys+1))

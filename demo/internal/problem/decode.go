@@ -37,6 +37,9 @@ func unmarshal(body []byte, into any) error {
 	if !utf8.Valid(body) { // encoding/json would silently replace the bad bytes.
 		return errors.New("it is not UTF-8")
 	}
+	if len(bytes.TrimSpace(body)) == 0 {
+		return errors.New("it is empty")
+	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)

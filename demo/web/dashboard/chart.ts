@@ -3,7 +3,6 @@ import { find, show, stamp } from "../dom.js";
 import type { Sample } from "../feed.js";
 import type { Panel } from "./panels.js";
 
-export const SPAN_MS = 120_000;
 const HEIGHT = 124;
 
 const figure = new Intl.NumberFormat("en", {
@@ -47,14 +46,14 @@ export class Chart {
       cursor: { y: false, drag: { x: false }, sync: { key: "dashboard" } },
       hooks: { setCursor: [(plot) => this.#label(plot)] },
       scales: {
-        x: { time: false, range: [-SPAN_MS / 1000, 0] },
+        x: { time: false, range: (_, oldest) => [Math.min(Math.floor(oldest / 30) * 30 || 0, -30), 0] },
         y: { range: (_, __, most) => [0, most > panel.floor ? most * 1.1 : panel.floor] },
       },
       axes: [
         {
           ...axis,
           size: 24,
-          incrs: [30, 60],
+          incrs: [10, 30, 60],
           grid: { show: false },
           values: (_, at) => at.map((s) => (s ? `−${-s} s` : "now")),
         },

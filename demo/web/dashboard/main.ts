@@ -1,7 +1,9 @@
 import { find, show } from "../dom.js";
 import { LOST, type Sample, watchFeed } from "../feed.js";
-import { Chart, SPAN_MS } from "./chart.js";
+import { Chart } from "./chart.js";
 import { PANELS } from "./panels.js";
+
+const SPAN_MS = 120_000;
 
 const verdict = find("#verdict");
 const charts = PANELS.map((panel) => new Chart(panel, find("#charts")));

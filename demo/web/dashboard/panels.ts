@@ -44,7 +44,7 @@ export const PANELS: Panel[] = [
     unit: "requests",
     floor: 10,
     series: [
-      ["Adaptive limit", GREY, (s) => (s.lab?.settings.admission === false ? undefined : s.admission.limit)],
+      ["Limit", GREY, (s) => (s.lab?.settings.admission === false ? undefined : s.admission.limit)],
       ["In flight", TEAL, (s) => s.admission.inFlight],
       ["Queued", VIOLET, (s) => s.admission.queued],
     ],

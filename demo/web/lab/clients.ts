@@ -1,9 +1,11 @@
 import type { TracedCall, TraceListener } from "flyball";
 import type { Inspectable } from "flyball/devtools";
-import { newGovernor } from "../api.js";
+import { newGovernor, searchUrl } from "../api.js";
 
 /** One way to make requests. */
 export interface Client extends Inspectable {
+  /** Called when the box gets the focus. */
+  warm?(): void;
   /** Called at each key. */
   search(url: string): Promise<Response>;
   /** Called for all the rows of an import at once. */
@@ -110,6 +112,8 @@ export function flyballClient(): Client {
   const governor = newGovernor({ tabs: false });
   return {
     ...governor,
+    // As the `warm` option of bindSearch does.
+    warm: () => void governor.fetch(searchUrl(""), { ...identify("flyball"), retry: false }).catch(() => {}),
     search: (url) => governor.fetch(url, { ...identify("flyball"), latest: "search" }),
     upload: (url, _, signal) => governor.fetch(url, { ...identify("flyball"), method: "POST", signal }),
   };

@@ -51,6 +51,10 @@ export class Lane {
     this.#answer("No search yet");
   }
 
+  focus(): void {
+    this.#client.warm?.();
+  }
+
   async type(query: string): Promise<void> {
     const [last, counts] = [this.search, this.counts];
     const search: Lane["search"] = { query, at: performance.now() };
@@ -107,8 +111,8 @@ export class Lane {
   /** The median time from a search's last key to its result, over the searches that got one. */
   get timeToResult(): string {
     const times = this.#times.concat(this.search?.tookMs ?? []).sort((a, b) => a - b);
-    const median = times[times.length >> 1];
-    return median === undefined ? "–" : duration(median);
+    const [low, high] = [times[(times.length - 1) >> 1], times[times.length >> 1]];
+    return low === undefined || high === undefined ? "–" : duration((low + high) / 2);
   }
 
   #mode(importing: boolean) {

@@ -91,5 +91,6 @@ find("#reset").onclick = () => {
   clear();
 };
 input.addEventListener("input", (event) => (event as InputEvent).isComposing || key(input.value));
+input.addEventListener("focus", () => running || lanes[2].focus());
 input.addEventListener("compositionend", () => key(input.value));
 addEventListener("pagehide", stop);

@@ -66,7 +66,7 @@ const crowd: Scenario = async (stage) => {
     stage.narrate(story);
     await stage.controls.set({ typists: 250, client, delayMs: 50 });
     await search(stage, ...words);
-    const { lab } = await hear(stage, ({ lab }) => lab && lab.crowd.searches >= 200);
+    const { lab } = await hear(stage, ({ lab }) => lab && lab.crowd.searches >= 150);
     const { refusals = 0, requests = 0, answered = 0, searches = 0 } = lab?.crowd ?? {};
     shares.push(
       `${percent(refusals, requests)} of its requests refused and ${percent(answered, searches)} of its searches answered within a second`,

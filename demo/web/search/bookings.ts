@@ -63,7 +63,8 @@ export class Bookings {
 
   /** Follows a booking that this tab has sent, whichever visit made it, until the server has applied it. */
   async hear({ entry, response, accepted }: OutboxOutcome): Promise<void> {
-    if (!accepted) return this.#complain(`${labelOf(entry)}:`, response ? await explain(response) : "It is too old.");
+    if (!accepted)
+      return this.#complain(`${labelOf(entry)}:`, response ? await explain(response) : (entry.reason ?? "failed"));
     const status = response?.headers.get("Location");
     const row: Row = { label: labelOf(entry), state: "waiting" };
     this.#queued.set(entry.id, row);

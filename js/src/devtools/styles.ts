@@ -12,6 +12,7 @@ export const styles = `
 .timeline { min-width: 240px; container-type: inline-size; }
 p, ol { margin: 0; padding: 0; }
 .calls { position: relative; height: calc(var(--rows) * 28px); list-style: none; }
+.calls:not(:empty) { background: linear-gradient(transparent 18px, var(--rule) 0 24px, transparent 0) 0 0 / 100% 28px; }
 .calls:empty::before {
   content: "No calls yet";
   position: absolute;
@@ -26,7 +27,7 @@ li { display: grid; grid-template: 18px 6px / minmax(25%, 1fr) auto; column-gap:
 .name, .state { overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
 .state, li.cancelled .name, .axis, .legend, .scopes { color: var(--soft); }
 li.open .state, li.refused .state, li.failed .state { color: inherit; font-weight: 600; }
-.track { position: relative; grid-column: 1 / -1; border-radius: 3px; background: var(--rule); }
+.track { position: relative; grid-column: 1 / -1; }
 i { min-width: 4px; height: 6px; border-radius: 3px; forced-color-adjust: none; }
 .track i { position: absolute; }
 i.debouncing { background: #a78bfa; }

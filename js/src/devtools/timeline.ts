@@ -71,7 +71,7 @@ function label(method: string, url: string): string {
       .join("/") || "/") + query;
   const text = method === "GET" ? end : `${method} ${end}`;
   try {
-    return decodeURI(text);
+    return decodeURIComponent(text);
   } catch {
     return text;
   }
