@@ -288,10 +288,10 @@ test("close settles calls in every state and leaves no timer", async () => {
   );
   ok(taskSignal.aborted, "the task's signal");
   ok((await body.done).error, "the body read rejects");
-  await write.done;
   await until(() => server.requests.find(({ path }) => path === "/in-flight").gone);
   ok(!sentWrite.gone, "the sent write is not aborted");
   sentWrite.reply();
+  equal((await write.done).state, 200);
   await idle();
   equal(clock.pending, 0, "timers");
   equal(counts(governor), { queued: 0, inFlight: 0 });

@@ -8,8 +8,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -184,10 +182,7 @@ func obey(w http.ResponseWriter, c command) {
 	io.WriteString(w, c.Body)
 	w.Write(make([]byte, c.Filler))
 	if c.Core {
-		core, err := os.ReadFile(filepath.Join(browser.Root(), "js", "dist", "flyball.wasm"))
-		if err != nil {
-			panic(err)
-		}
-		w.Write(core)
+		dist, _ := browser.Dist() // Host has read it
+		w.Write(dist["flyball.wasm"].Data)
 	}
 }
