@@ -11,7 +11,7 @@ const (
 	chanceBacklog = 12
 	// shortestHorizon is the least time over which arrival rates are averaged.
 	shortestHorizon = 0.2
-	// growthPeriod is the least time between looks at a deep queue. Growth at three looks in a row is no burst.
+	// growthPeriod is the least time between looks at a deep queue. One that is longer at three looks is no burst.
 	growthPeriod = 0.1
 	// growing is the margin by which arrivals must pass capacity, or the queue its recent length, to count as
 	// growth. A fixed set of callers who each wait for an answer makes a deep queue, but a steady one.
@@ -98,14 +98,11 @@ func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
 func (b *backlog) watchGrowth(now seconds, waiting int, p pace) {
 	if waiting <= b.deep || !p.atCapacity || b.impatient {
 		b.growths, b.lastLength, b.lastLook = 0, b.deep, now
-	} else if now-b.lastLook >= max(growthPeriod, 2*p.baseline) {
-		if b.growths++; waiting <= b.lastLength+b.deep/4 || b.excess[0] < 1 {
-			b.growths = 0
-		}
-		if b.growths > 2 && waiting > 2*b.deep {
+	} else if now-b.lastLook >= max(growthPeriod, 2*p.baseline) && waiting > b.lastLength+b.deep/4 {
+		b.lastLength, b.lastLook = waiting, now
+		if b.growths++; b.growths > 2 && waiting > 2*b.deep && b.excess[0] > 1 {
 			b.shedding, b.shedAt = true, now
 		}
-		b.lastLength, b.lastLook = waiting, now
 	}
 }
 

@@ -73,6 +73,7 @@ type estimator struct {
 	working   float64
 	proven    float64 // the most working concurrency lately seen
 	saturated bool
+	queue     strain
 	calm      float64 // samples in a row that say the present state no longer holds
 	roomy     float64 // samples in a row at the limit with no sign of a queue
 	carry     float64 // the fraction of a slot that the last limits left out
@@ -105,6 +106,7 @@ func (e *estimator) admit(start seconds, n int) uint32 {
 // end notes a request that has given up its slot; a negative latency is no sample. full says whether every slot
 // was taken, and queue how those waiting are doing.
 func (e *estimator) end(now seconds, s slot, latency seconds, full bool, queue strain) {
+	e.queue = queue
 	if s.cohort == e.base.cohort {
 		e.base.leave(s.start, latency)
 		e.followCohort(now)
@@ -133,7 +135,7 @@ func (e *estimator) end(now seconds, s slot, latency seconds, full bool, queue s
 		e.full++
 	}
 	if e.window.count >= e.windowSize() && (full || now-e.decidedAt >= shortestWindow) {
-		e.decide(now, queue)
+		e.decide(now)
 		e.window, e.latencies, e.full, e.decidedAt = load{}, moments{}, 0, now
 	}
 }
@@ -146,7 +148,7 @@ func (e *estimator) windowSize() float64 {
 	return max(4, e.working/2, 24*e.base.variation)
 }
 
-func (e *estimator) decide(now seconds, queue strain) {
+func (e *estimator) decide(now seconds) {
 	if e.base.known.count == 0 && e.base.ended.count > 0 {
 		e.base.guess(now)
 	}
@@ -164,18 +166,20 @@ func (e *estimator) decide(now seconds, queue strain) {
 	}
 	e.proven = max(e.working, e.proven*math.Exp2((e.decidedAt-now)/provenHalfLife))
 	if e.saturated {
-		e.calm = streak(e.calm, e.window.count, !pressed && queue == coping)
+		e.calm = streak(e.calm, e.window.count, !pressed && e.queue == coping)
 		e.roomy = streak(e.roomy, e.window.count, pressed && ratio < 1+e.slack()/4)
 		e.saturated = e.calm < 2*e.memory()
-	} else if pressed && (queue > coping || ratio > plainRatio) &&
+	} else if pressed && (e.queue > coping || ratio > plainRatio) &&
 		ratio > saturatedRatio+e.base.noise(e.recent.count)+e.base.error() {
 		e.saturated, e.calm, e.roomy, e.probe.depth = true, 0, 0, 0
 	}
 	if e.saturated {
 		e.proven, e.curve.knee = e.working, e.working
 	}
-	e.unqueued = max(1, int(math.Round(probeDepth*e.working)))
-	if e.startProbe(now, ratio, pressed, queue) {
+	if e.base.known.count > 0 {
+		e.unqueued = max(1, int(math.Round(probeDepth*e.working)))
+	}
+	if e.startProbe(now, ratio, pressed) {
 		return
 	}
 	e.setLimit(pressed)
@@ -184,7 +188,12 @@ func (e *estimator) decide(now seconds, queue strain) {
 // measureWorking is the recent working concurrency. Where a few requests take most of the time, it is known only
 // roughly, and a short queue adds little to the slowest: there it is better to guess high.
 func (e *estimator) measureWorking() float64 {
-	return max(e.recent.working(e.base.mean), min(e.base.variation, firstLimit/2))
+	working := max(e.recent.working(e.base.mean), min(e.base.variation, firstLimit/2))
+	if !e.base.firm() && e.base.variation > 2 && e.recent.count > 0 {
+		// A queue evens latencies out. If they are still this uneven, the baseline has more likely missed the dear requests.
+		working = max(working, e.recent.concurrency/e.recent.count*min(0.4, math.Sqrt(e.base.variation)/8))
+	}
+	return working
 }
 
 func streak(length, more float64, holds bool) float64 {
@@ -230,7 +239,12 @@ func (e *estimator) setLimit(pressed bool) {
 	}
 	switch {
 	case e.saturated:
-		target = e.slope.next(e.working, e.working*e.slack()*max(e.slope.factor(), min(4, 2*e.roomy/e.memory())))
+		factor := max(e.slope.factor(), min(4, 2*e.roomy/e.memory()))
+		if e.queue != shedding {
+			// The backlog may yet be cleared, and until then it matters little on which side of the gate it waits.
+			factor = max(factor, 1.5)
+		}
+		target = e.slope.next(e.working, e.working*e.slack()*factor)
 	case pressed:
 		// Samples lag a service time behind the limit, so growth eases at the first sign of a queue.
 		sign := max(1, e.latency/e.base.mean/(1+e.base.error()))

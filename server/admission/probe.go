@@ -46,7 +46,7 @@ func (e *estimator) doubtful() bool {
 		// No queue is possible, so only latency that a queue could not explain is in doubt.
 		return e.recent.ratio(e.base.mean) > 1.5*e.recent.concurrency/e.recent.count
 	}
-	return depth == 0 || e.working < max(1.05*depth, 0.75*e.probe.found)
+	return depth == 0 || e.working < max(1.05*depth, 0.75*e.probe.found)/(1+max(0, 2*e.base.error()-0.15))
 }
 
 // settled reports whether the server is saturated and the limit is known to fit it.
@@ -63,8 +63,8 @@ func (p *probe) owed(now seconds) seconds {
 }
 
 // startProbe begins a probe if one is due.
-func (e *estimator) startProbe(now seconds, ratio float64, pressed bool, queue strain) bool {
-	size := e.probeSize(now, ratio, pressed, queue)
+func (e *estimator) startProbe(now seconds, ratio float64, pressed bool) bool {
+	size := e.probeSize(now, ratio, pressed)
 	if size == 0 {
 		return false
 	}
@@ -80,6 +80,9 @@ func (e *estimator) startProbe(now seconds, ratio float64, pressed bool, queue s
 	} else if !e.base.firm() {
 		depth = max(depth, concurrency/3)
 	}
+	if e.queue != shedding && !p.shallow {
+		depth += 0.25 // On a small server, one slot fewer would build a backlog.
+	}
 	p.depth = min(max(1, int(depth+0.3)), e.most)
 	e.limit, e.unqueued = p.depth, p.depth
 	e.base.open(max(depth/2, min(size, longestProbe*float64(p.depth))))
@@ -88,7 +91,7 @@ func (e *estimator) startProbe(now seconds, ratio float64, pressed bool, queue s
 }
 
 // probeSize is how many requests to measure, or 0 for no probe.
-func (e *estimator) probeSize(now seconds, ratio float64, pressed bool, queue strain) float64 {
+func (e *estimator) probeSize(now seconds, ratio float64, pressed bool) float64 {
 	p := &e.probe
 	// Few samples decide the matter when latency is far above the baseline.
 	decisive := min(e.base.enough(), max(2*e.working, 16*e.base.variation/math.Pow(math.Log(max(1.01, ratio)), 2)))
@@ -97,17 +100,17 @@ func (e *estimator) probeSize(now seconds, ratio float64, pressed bool, queue st
 	}
 	age, took := now-p.measuredAt, max(p.took, 3*e.base.mean)
 	switch {
-	case e.base.known.count == 0:
+	case e.base.known.count == 0 && e.base.seats == 0: // The first cohort is still running.
 	case !e.saturated:
 		// A server with room supplies unqueued requests by itself, unless its service time has risen.
 		if age > furthestProbes*max(took, 3*e.latency) && ratio > saturatedRatio+significant*e.base.noise(e.recent.count) {
 			return decisive
 		}
 	case !pressed:
-	case e.doubtful() && (queue > coping || ratio > plainRatio):
+	case e.doubtful() && (e.queue > coping || ratio > plainRatio):
 		return decisive
-	case (queue == shedding || queue > coping && !e.base.firm()) && age > p.spacing*took, age > 2*furthestProbes*took,
-		queue > coping && probeDepth*e.working > suspiciousRise*float64(p.depth+1) && ratio > 1+e.slack()/2:
+	case (e.queue == shedding || e.queue > coping && !e.base.firm()) && age > p.spacing*took, age > 2*furthestProbes*took,
+		e.queue > coping && probeDepth*e.working > suspiciousRise*float64(p.depth+1) && ratio > 1+e.slack()/2:
 		return e.base.enough()
 	}
 	return 0

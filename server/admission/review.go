@@ -98,8 +98,9 @@ func (g *gate) pace() pace {
 	e := &g.estimator
 	latency := cmp.Or(e.latency, assumedLatency)
 	rate := float64(max(1, g.limit)) / latency
-	if e.saturated && e.limit == g.limit {
-		rate = max(rate, e.working/e.base.mean)
+	if e.saturated && e.limit == g.limit && e.recent.latency > 0 {
+		// A probe lowers the limit for a moment, not what the server can do.
+		rate = max(rate, e.recent.concurrency/e.recent.latency)
 	}
 	return pace{
 		rate:       rate,
