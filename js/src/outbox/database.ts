@@ -7,8 +7,8 @@ const STORES = ["entries", "requests"];
 
 export type Ref = Pick<Stored, "id" | "seq">;
 
-/** Returns the record to put, `null` to delete it, or `undefined` to leave it. */
-export type Change = (record: Stored) => Stored | null | undefined;
+/** Returns the record to put, `null` to delete it, or `undefined` to leave it. Plain `null` deletes it unread. */
+export type Change = ((record: Stored) => Stored | null | undefined) | null;
 
 /** An entry as a transaction left it. */
 export interface Found {
@@ -43,6 +43,8 @@ export class Database {
   #updates: Update[] = [];
   #updating = false;
   #closed = false;
+  /** The database may have been deleted and made again, which gives out the same numbers. */
+  #renumbered = false;
 
   #open(): Promise<IDBDatabase> {
     return new Promise((resolve, reject) => {
@@ -59,6 +61,7 @@ export class Database {
         connection.onversionchange = connection.onclose = () => {
           connection.close();
           this.#connection = undefined;
+          this.#renumbered = true;
         };
         resolve(connection);
       };
@@ -136,11 +139,14 @@ export class Database {
       }
       const updates = [...batch.values()];
       try {
-        const mode = updates.some(({ change }) => change) ? "readwrite" : "readonly";
+        const mode = updates.some(({ change }) => change !== undefined) ? "readwrite" : "readonly";
         // A power cut may undo these, which at worst repeats a write under its key.
-        const results = await this.#transact(mode, "relaxed", (entries, requests) =>
-          updates.map((update) => apply(update, entries, requests)),
-        );
+        const results = await this.#transact(mode, "relaxed", (entries, requests) => {
+          const results = updates.map((update) => apply(update, entries, requests, this.#renumbered));
+          // Deletions that are made already need no round trip before the commit.
+          if (results.every(({ changed }) => changed)) entries.transaction.commit();
+          return results;
+        });
         for (const [i, { resolve }] of updates.entries()) resolve(results[i] as Found);
       } catch (error) {
         for (const { reject } of updates) reject(error);
@@ -151,7 +157,7 @@ export class Database {
 
   /** Transactions under way finish. Any later one has a connection only while it runs. */
   close(): void {
-    this.#closed = true;
+    this.#closed = this.#renumbered = true;
     this.#connection?.then(
       (connection) => connection.close(),
       () => {},
@@ -160,19 +166,28 @@ export class Database {
   }
 }
 
-function apply({ ref, change, read }: Update, entries: IDBObjectStore, requests: IDBObjectStore): Found {
+function apply(
+  { ref, change, read }: Update,
+  entries: IDBObjectStore,
+  requests: IDBObjectStore,
+  renumbered: boolean,
+): Found {
   const found: Found = {};
+  const remove = () => {
+    entries.delete(ref.seq);
+    requests.delete(ref.id);
+    found.changed = true;
+  };
+  if (change === null && !renumbered) {
+    remove();
+    return found;
+  }
   const reading: IDBRequest<Stored | undefined> = entries.get(ref.seq);
   reading.onsuccess = () => {
-    // A database that was deleted and made again gives out the same numbers.
     if (reading.result?.id !== ref.id) return;
-    const next = change?.(reading.result);
-    found.changed = next !== undefined;
-    if (next === null) {
-      entries.delete(ref.seq);
-      requests.delete(ref.id);
-      return;
-    }
+    const next = change === null ? null : change?.(reading.result);
+    if (next === null) return remove();
+    found.changed = !!next;
     if (next) entries.put(next);
     found.record = next ?? reading.result;
     if (read) lookAhead(entries, found.record, found);

@@ -69,7 +69,7 @@ export class Entries {
   }
 
   #begin(record: Stored, beginning: Beginning) {
-    const job = { record, callers: [], awaitedElsewhere: !beginning.local, rounds: 0, checkedAt: 0, ...beginning };
+    const job = { record, callers: [], awaitedElsewhere: !beginning.local, rounds: 0, ...beginning };
     const known = this.ledger.jobs.get(record.id);
     if (known) this.ledger.remove(known);
     this.ledger.add(job);

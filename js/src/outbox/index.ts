@@ -47,6 +47,7 @@ export class OutboxStore implements Outbox {
     this.#peers = new Peers({
       hear: (news) => this.#hear(news),
       holds: (holder) => this.#entries.ledger.holds(holder),
+      awaits: (id) => !!this.#find(id)?.callers.length,
       lapsed: () => this.#reload(),
     });
     this.#entries = new Entries(this.#peers, (job, before) => this.#scheduler.touched(job, before));
@@ -92,8 +93,7 @@ export class OutboxStore implements Outbox {
   }
 
   handleEvent({ type }: Event): void {
-    if (type === "online")
-      for (const job of this.#entries.ledger.jobs.values()) if (job.timer && job.rounds) this.#scheduler.hurry(job);
+    if (type === "online") this.#scheduler.online();
     void this.#scheduler.step();
   }
 
@@ -149,6 +149,7 @@ export class OutboxStore implements Outbox {
     const caller = new Caller(call);
     const forget = () => this.#callers.delete(caller);
     const turn = this.#plain.arriving.get(call)?.turn ?? ++this.#entries.turn;
+    const stretch = this.#peers.stretch();
     const account = this.#account().then((account) => {
       if (account) return account;
       throw outboxError("signed-out", "nobody is signed in (outbox.owner gave null), so the write was not stored");
@@ -172,7 +173,7 @@ export class OutboxStore implements Outbox {
           response,
           callers: [caller],
           local: { credentials, retry: call.options.retry },
-          checkedAt: behind ? 0 : record.createdAt,
+          checkedIn: behind ? undefined : stretch,
         });
         call.kept = true;
         this.#callers.add(caller);
@@ -205,20 +206,23 @@ export class OutboxStore implements Outbox {
     else if (!job.call || job.call.failure) for (const caller of job.callers.splice(0)) caller.reject(error);
   }
 
+  #find(id: string) {
+    return this.#entries.ledger.jobs.get(id) ?? this.#scheduler.unanswered.get(id);
+  }
+
   #hear({ changed = [], hurry = [], replaced, answered }: News) {
-    const find = (id: string) => this.#entries.ledger.jobs.get(id) ?? this.#scheduler.unanswered.get(id);
     for (const ref of changed) this.#entries.refresh(ref);
-    for (const job of hurry.map(find)) if (job) this.#scheduler.hurry(job);
-    const older = replaced && find(replaced[0]);
+    for (const job of hurry.map((id) => this.#find(id))) if (job) this.#scheduler.hurry(job);
+    const older = replaced && this.#find(replaced[0]);
     if (older?.callers.length && replaced) {
       const hand = () => {
-        const heir = find(replaced[1].id);
+        const heir = this.#find(replaced[1].id);
         if (heir) this.#scheduler.bequeath(older, heir);
         return heir;
       };
       if (!hand()) this.#entries.update(replaced[1]).then(hand, ignore);
     }
-    const job = answered && find(answered[0]);
+    const job = answered && this.#find(answered[0]);
     if (job?.callers.length && answered) {
       const responses = copies(unpack(answered[1]), job.callers.length);
       for (const [i, caller] of job.callers.splice(0).entries()) caller.resolve(responses[i] as Response);

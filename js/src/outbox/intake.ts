@@ -23,7 +23,6 @@ const full = () =>
 
 async function draft(call: RequestCall, signed: boolean, account: Promise<string>): Promise<Draft> {
   if (call.flags & ONE_SHOT) throw outboxError("not-storable", "a stream body cannot be durable: pass a Blob");
-  if (call.size > MAX_BYTES) throw full();
   // This throws what fetch would, and so refuses a URL with a user name or password.
   const copy = call.copy();
   const { method, url, mode, credentials, cache, redirect, referrer, referrerPolicy, integrity } = copy;
@@ -79,6 +78,8 @@ export class Intake {
   /** Admitted, and not yet in the ledger. */
   #count = 0;
   #bytes = 0;
+  /** Of the bodies being read into memory, before they can be admitted. */
+  #readingBytes = 0;
   #flushing = false;
 
   constructor(entries: Entries, peers: Peers) {
@@ -90,7 +91,7 @@ export class Intake {
   take(call: RequestCall, signed: boolean, account: Promise<string>, arrival: Arrival): void {
     this.#arrivals.push(arrival);
     account.catch(ignore);
-    Promise.all([draft(call, signed, account), this.#entries.load()])
+    Promise.all([this.#draft(call, signed, account), this.#entries.load()])
       .then(([ready]) => {
         const { jobs, bytes } = this.#entries.ledger;
         if (jobs.size + this.#count >= MAX_ENTRIES || bytes + this.#bytes + ready.record.bytes > MAX_BYTES)
@@ -106,6 +107,17 @@ export class Intake {
         if (!this.#flushing) queueMicrotask(() => this.#flush());
         this.#flushing = true;
       });
+  }
+
+  async #draft(call: RequestCall, signed: boolean, account: Promise<string>) {
+    const size = call.size || 0;
+    if (this.#bytes + this.#readingBytes + size > MAX_BYTES) throw full();
+    this.#readingBytes += size;
+    try {
+      return await draft(call, signed, account);
+    } finally {
+      this.#readingBytes -= size;
+    }
   }
 
   #reserve({ record }: Draft, sign: number) {

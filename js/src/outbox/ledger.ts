@@ -21,8 +21,8 @@ export interface Job {
   busy?: boolean;
   /** Rounds that have ended with it still waiting. */
   rounds: number;
-  /** When the database last showed it ours and first on its lines. */
-  checkedAt: number;
+  /** The stretch, as `Peers` numbers them, in which the database last showed it ours and first on its lines. */
+  checkedIn?: number;
   timer?: ReturnType<typeof setTimeout>;
   /** It is not sent again until the app asks. */
   parked?: boolean;

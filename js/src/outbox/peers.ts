@@ -4,9 +4,12 @@ import { ignore } from "./errors.js";
 import { FORMAT_VERSION, randomId } from "./format.js";
 
 const CHANNEL = `${NAME}-${FORMAT_VERSION}`;
+const LIFECYCLE = ["freeze", "resume"];
 const PING_MS = 1000;
 /** A holder that misses this many pings in a row has crashed or is frozen. Counted, since the asker may stall too. */
 const MAX_MISSED = 5;
+/** A gap this long between two signs of our own life may have been a stall, in which a lease could be taken. */
+const STALL_MS = PING_MS;
 
 /** What one outbox tells the others on the origin. */
 export interface News {
@@ -28,7 +31,9 @@ interface Listener {
   hear(news: News): void;
   /** Whether any entry is still leased to this holder. */
   holds(holder: string): boolean;
-  /** A holder's leases have ended. */
+  /** Whether a caller here waits for this entry. */
+  awaits(id: string): boolean;
+  /** A holder's leases have ended, or news has been missed. */
   lapsed(): void;
 }
 
@@ -48,11 +53,20 @@ export class Peers {
   #locked?: Promise<void>;
   #unlock = ignore;
   #closed = false;
+  /** While the page is frozen: the news that callers here are waiting for. */
+  #saved?: News[];
+  #stretch = 0;
+  #aliveAt = 0;
 
   constructor(listener: Listener) {
     this.#listener = listener;
     this.#channel.unref?.();
     this.#channel.onmessage = ({ data }: MessageEvent<Message>) => {
+      if (this.#saved) {
+        const id = (data.answered ?? data.replaced)?.[0];
+        if (id && listener.awaits(id)) this.#saved.push(data);
+        return;
+      }
       const watch = this.#watched.get(data.from);
       if (watch) watch.missed = 0;
       this.#gone.delete(data.from);
@@ -61,6 +75,21 @@ export class Peers {
       } else if (!data.ping) listener.hear(data);
       else if (data.ping === this.self) this.post({});
     };
+    for (const type of LIFECYCLE) globalThis.document?.addEventListener(type, this);
+  }
+
+  /**
+   * Chromium delivers messages to a frozen page, though its timers and transactions stand still. So it must neither
+   * answer for its leases nor begin a transaction, which would hold up every other tab's.
+   */
+  handleEvent({ type }: Event): void {
+    const saved = this.#saved;
+    this.#saved = type === "freeze" ? [] : undefined;
+    this.#stretch++;
+    this.rest();
+    if (!saved) return;
+    for (const news of saved) this.#listener.hear(news);
+    this.#listener.lapsed();
   }
 
   /** Returns the name to put on a lease. */
@@ -81,6 +110,14 @@ export class Peers {
         locks.request(lockOf(this.self), hold).catch(() => granted());
       });
     return this.self;
+  }
+
+  /** Numbers the stretches of time in which we were answering pings throughout, and so cannot have lost a lease. */
+  stretch(): number {
+    const now = Date.now();
+    if (Math.abs(now - this.#aliveAt) > STALL_MS) this.#stretch++;
+    this.#aliveAt = now;
+    return this.#stretch;
   }
 
   /** Ends all our leases. */
@@ -148,6 +185,7 @@ export class Peers {
     if (this.self) this.#channel.postMessage({ from: this.self, left: true });
     this.#closed = true;
     this.#channel.close();
+    for (const type of LIFECYCLE) globalThis.document?.removeEventListener(type, this);
     this.leave();
     this.rest();
   }

@@ -9,8 +9,6 @@ import type { Job } from "./ledger.js";
 import type { Peers } from "./peers.js";
 import type { OutboxOptions } from "./types.js";
 
-/** A lease cannot be lost this soon after it was seen, since taking one needs several seconds of silence. */
-const TRUST_MS = 1000;
 /** The app's callbacks run in a slot, which they may themselves be waiting for if they use the governor. */
 const PREPARE_MS = 10_000;
 /** How often to look whether an attempt whose caller has left has ended. */
@@ -83,18 +81,19 @@ export class Rounds {
     } finally {
       job.call = job.response = undefined;
     }
-    return this.#record(job, response);
+    return this.#record(job, call as RequestCall, response);
   }
 
   #trusted(job: Job) {
-    return job.record.holder === this.#around.peers.self && Math.abs(Date.now() - job.checkedAt) < TRUST_MS;
+    const { peers, entries } = this.#around;
+    return job.checkedIn === peers.stretch() && job.record.holder === peers.self && entries.ledger.isFirst(job);
   }
 
   /** Takes or confirms the lease, and checks in the same transaction that nothing older waits. */
   async #claim(job: Job, withRequest: boolean) {
     const { entries, peers } = this.#around;
     const holder = peers.enter();
-    const askedAt = Date.now();
+    const stretch = peers.stretch();
     const { record, behind, request } = await entries.update(
       job.record,
       (now) =>
@@ -103,7 +102,7 @@ export class Rounds {
     );
     if (behind && entries.ledger.isFirst(job)) await entries.reload();
     const ours = record?.holder === holder && !behind;
-    if (ours) job.checkedAt = askedAt;
+    job.checkedIn = ours ? stretch : undefined;
     return { ours, request };
   }
 
@@ -142,7 +141,7 @@ export class Rounds {
     return headers;
   }
 
-  async #record(job: Job, response: Response): Promise<Ending> {
+  async #record(job: Job, call: RequestCall, response: Response): Promise<Ending> {
     const { entries, peers } = this.#around;
     const { status } = response;
     const verdict = judge(response, job.record.url);
@@ -153,13 +152,15 @@ export class Rounds {
       if (job.awaitedElsewhere) peers.post({ answered: [outcome.id, await pack(response)] });
       if (accepted) this.overtake(outcome.lines, outcome.account, outcome.seq);
       try {
-        await entries.update(outcome, (now) => (accepted ? null : { ...now, ...failure }));
+        await entries.update(outcome, accepted ? null : (now) => ({ ...now, ...failure }));
       } finally {
         this.#report(job, outcome, accepted, response);
       }
       return "again";
     }
     response.body?.cancel().catch(ignore);
+    // The governor would otherwise go on minding the call's timeout, in case the body were read.
+    if (call.options.timeout) call.abort(INTERRUPTED);
     for (const caller of job.callers) caller.outlive(this.#around.place);
     const reason = verdict === "redirected" ? verdict : undefined;
     const waitMs = askedWaitMs(response);

@@ -10,7 +10,9 @@ import { type Ending, interrupt, Rounds, type Surroundings } from "./round.js";
 const WINDOW = 64;
 /** The wait between rounds doubles from the first to the longest, and jitter adds up to half. */
 const FIRST_BACKOFF_MS = 1000;
-const LONGEST_BACKOFF_MS = 60_000;
+const LONGEST_BACKOFF_MS = 30_000;
+/** Spreads the browsers whose network returns at the same moment. */
+const ONLINE_JITTER_MS = 500;
 /** How often an entry looks whether the plain call ahead of it has ended. */
 const LOOK_MS = 100;
 /** How long a caller whose entry another tab has settled waits to be told how. */
@@ -76,6 +78,15 @@ export class Scheduler {
     job.rounds = 0;
     if (job.call?.attempts) interrupt(job);
     this.consider(job);
+  }
+
+  /** The network is back, which cuts backoffs short. */
+  online(): void {
+    const ms = Math.random() * ONLINE_JITTER_MS;
+    for (const job of this.#entries.ledger.jobs.values()) {
+      if (job.timer && job.rounds) this.sleep(job, ms);
+      job.rounds = 0;
+    }
   }
 
   #rouse(job: Job) {

@@ -1,0 +1,168 @@
+// Package outbox_test runs durable writes in Chromium, against a server whose every answer a test gives by hand.
+package outbox_test
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/e2e/internal/browser"
+)
+
+const patience = time.Minute
+
+func TestMain(m *testing.M) { browser.Main(m) }
+
+// request is one that has reached the server and waits for its answer.
+type request struct {
+	*http.Request
+	body   string
+	answer chan http.HandlerFunc
+}
+
+func (r request) key() string { return r.Header.Get("Idempotency-Key") }
+
+// reply answers with the request's own body, and with headers given as name, value, name, value.
+func (r request) reply(status int, headers ...string) request {
+	r.answer <- func(w http.ResponseWriter, _ *http.Request) {
+		for i := 0; i < len(headers); i += 2 {
+			w.Header().Set(headers[i], headers[i+1])
+		}
+		w.WriteHeader(status)
+		io.WriteString(w, r.body)
+	}
+	return r
+}
+
+// app is a site, and a browser profile that visits it.
+type app struct {
+	t        *testing.T
+	url      string
+	requests chan request
+	profile  *browser.Profile
+}
+
+func newApp(t *testing.T) *app {
+	t.Helper()
+	t.Parallel()
+	mux, err := browser.Site()
+	require.NoError(t, err)
+	a := &app{t: t, requests: make(chan request, 256)}
+	mux.HandleFunc("/page.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, "page.js") })
+	mux.HandleFunc("/login", browser.Blank)
+	mux.HandleFunc("/ping", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		arrived := request{r, string(body), make(chan http.HandlerFunc, 1)}
+		a.requests <- arrived
+		select {
+		case answer := <-arrived.answer:
+			answer(w, r)
+		case <-t.Context().Done():
+		}
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	a.url = server.URL
+	return a
+}
+
+// plainHTTP moves the site to an origin with no Web Locks and no randomUUID.
+func (a *app) plainHTTP() { a.url = strings.Replace(a.url, "127.0.0.1", "plain.test", 1) }
+
+// next returns the next request to arrive, which must have this body.
+func (a *app) next(body string) request {
+	a.t.Helper()
+	r := a.any()
+	require.Equal(a.t, body, r.body)
+	return r
+}
+
+func (a *app) any() request {
+	a.t.Helper()
+	select {
+	case r := <-a.requests:
+		return r
+	case <-time.After(patience):
+		require.FailNow(a.t, "no request came")
+		return request{}
+	}
+}
+
+type tab struct {
+	*browser.Tab
+	app *app
+}
+
+// visit opens a tab of the profile and runs a script in it.
+func (a *app) visit(script string) tab {
+	a.t.Helper()
+	var opened *browser.Tab
+	if a.profile == nil {
+		opened = browser.Open(a.t, a.url)
+		a.profile = opened.Profile
+	} else {
+		opened = browser.OpenIn(a.t, a.profile, a.url)
+	}
+	page := tab{opened, a}
+	page.run(`Object.assign(globalThis, await import("/page.js"));` + script)
+	return page
+}
+
+func (p tab) eval(script string) any {
+	p.app.t.Helper()
+	return browser.MustEval[[]any](p.app.t, p.Tab, fmt.Sprintf(`Promise.race([
+		(async () => { %s })().then((value) => [value ?? null]),
+		new Promise((_, reject) => AbortSignal.timeout(%d).onabort = () => reject(new Error("still waiting"))),
+	])`, script, patience.Milliseconds()))[0]
+}
+
+func (p tab) run(script string) {
+	p.app.t.Helper()
+	p.eval(script + ";return")
+}
+
+// expect compares an expression, awaited and as a string.
+func (p tab) expect(want, expression string) {
+	p.app.t.Helper()
+	assert.Equal(p.app.t, want, p.eval(`return String(await (`+expression+`))`), expression)
+}
+
+// quiet checks that nothing more has been sent, after the page has had a turn at storage and the network.
+func (p tab) quiet() {
+	p.app.t.Helper()
+	p.run(`for (let i = 0; i < 3; i++) { await listed(); await fetch("/ping"); }`)
+	select {
+	case r := <-p.app.requests:
+		require.FailNow(p.app.t, "an unexpected request", "%s %s %.80s", r.Method, r.URL, r.body)
+	default:
+	}
+}
+
+func (p tab) setOffline(offline bool) {
+	p.app.t.Helper()
+	_, err := chromedp.Call(p.Ctx, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*network.Conditions{{Offline: offline, DownloadThroughput: -1, UploadThroughput: -1}},
+	})
+	require.NoError(p.app.t, err)
+	_, err = chromedp.Call(p.Ctx, network.OverrideNetworkState,
+		network.OverrideNetworkStateParams{Offline: offline, DownloadThroughput: -1, UploadThroughput: -1})
+	require.NoError(p.app.t, err)
+}
+
+// leaveBehind makes writes in a tab that has no network, and closes it once so many entries are stored.
+func (a *app) leaveBehind(options, script string, entries int) {
+	a.t.Helper()
+	a.visit(fmt.Sprintf(`open({ ...%s, fetch: unplugged }); %s; await until(async () => (await listed()).length === %d)`,
+		cmp.Or(options, "{}"), script, entries)).Close()
+}
