@@ -25,7 +25,8 @@ async function download(url: string, fetch: typeof globalThis.fetch): Promise<We
 export async function loadModule(source: GovernorOptions["wasm"]): Promise<WebAssembly.Module> {
   const { fetch } = globalThis;
   await undefined;
-  source ??= new URL("./flyball.wasm", import.meta.url);
+  // Before version 8, Vite's dev server moves the script into its cache and leaves the module behind.
+  source ??= new URL("./flyball.wasm", import.meta.url).href.replace("/.vite/deps/", "/flyball/js/dist/");
   if (source instanceof WebAssembly.Module) return source;
   const key = source instanceof URL ? source.href : source;
   const cache = (typeof key === "string" ? byUrl : byBytes) as Map<unknown, Promise<WebAssembly.Module>>;

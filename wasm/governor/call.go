@@ -226,12 +226,25 @@ func (g *Governor) arm(c *call) {
 func (g *Governor) expire(c *call) {
 	switch {
 	case c.deadline <= g.now:
+		if c.unanswered(g.now) {
+			g.land(c, failed, &noHints)
+		}
 		g.leave(c, CodeTimeout)
 	case c.state == sleeping:
 		g.advance(c)
 	default:
 		g.attemptTimedOut(c)
 	}
+}
+
+// unanswered reports whether a call's timeout ends an attempt that counts against the server: one that had most of
+// the call's time, or that follows other failures.
+func (c *call) unanswered(now Millis) bool {
+	f := &c.flight
+	if c.state != sent || c.mustFinish(CodeTimeout) || c.ties.followed() {
+		return false
+	}
+	return now-f.sentAt > f.sentAt-c.waitingSince || f.reach != nil && f.reach.outage.streak > 0
 }
 
 // Why returns the reason that a call is waiting.

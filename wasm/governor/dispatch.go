@@ -1,7 +1,12 @@
 package governor
 
-// maxPassed is how many times a waiting priority is passed over before it takes a turn.
-const maxPassed = 8
+const (
+	// maxPassed is how many times a waiting priority is passed over before it takes a turn.
+	maxPassed = 8
+	// A call with under lastShare of its time left is not sent. Otherwise each of a job's calls, timing out one
+	// after another, would hand its slot to the next for an instant.
+	lastShare = 0.05
+)
 
 // wait is when something may go, and what holds it until then. A time in the past means now.
 type wait struct {
@@ -101,7 +106,10 @@ func (g *Governor) dispatch(s *scope) {
 		// Routes change as evidence comes in. Calls move when they reach the front, not all at once.
 		if r := s.routeFor(c.path, g.now); r != c.route {
 			g.place(c, r)
-		} else if c.state == queued {
+		} else if c.deadline < Never && c.deadline-g.now < (c.deadline-c.waitingSince)*lastShare {
+			c.notBefore = c.deadline
+			g.enter(c, sleeping)
+		} else {
 			s.served(&ready, c.priority)
 			probe := false
 			if r.guess {

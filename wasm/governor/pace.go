@@ -320,7 +320,7 @@ func (p *pace) tooSoon(periodMs Millis, cost int) {
 	p.tooShortMs, p.step = periodMs, precision
 	if !p.bisecting() || cost > 0 && p.tooShortMs > p.periodMs*(1-1.5*coarsePrecision) {
 		p.sooner.failed(cost)
-	} else if p.sooner.respite > 0 {
+	} else if p.sooner.wait = 1; p.sooner.respite > 0 { // first see that the period in use still works
 		p.sooner.wait = firstRespite
 	}
 }

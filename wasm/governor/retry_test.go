@@ -169,3 +169,16 @@ func TestComingOnlineEndsABackoffButNotAPause(t *testing.T) {
 	assert.InDelta(t, 1250, offline.endedAt-offline.madeAt, 252)
 	assert.GreaterOrEqual(t, paused.endedAt-paused.madeAt, 30_000.0)
 }
+
+func TestAHungServerIsNotSentEveryCallThatTimesOut(t *testing.T) {
+	for _, gapMs := range []Millis{0.05, 100} {
+		w := newWorld(1, 10, working(3_000_000))
+		tab := w.open(Config{})
+		for i := range 1000 {
+			w.after(gapMs*float64(i), func() { tab.get("/a", func(r *Request) { r.TimeoutMs = 500 }) })
+		}
+		w.run()
+		assert.False(t, slices.ContainsFunc(tab.calls[1:], func(c *result) bool { return !c.rejected }))
+		assert.LessOrEqual(t, len(w.requests), 100, "calls %v ms apart", gapMs)
+	}
+}
