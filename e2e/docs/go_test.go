@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flyball/flyball/e2e/internal/project"
 )
@@ -88,7 +89,7 @@ func newCompiler(t *testing.T) compiler {
 		}
 		return nil
 	}
-	assert.NoError(t, find(knownPackages...))
+	require.NoError(t, find(knownPackages...))
 	files := token.NewFileSet()
 	return compiler{files, importer.ForCompiler(files, "gc", func(name string) (io.ReadCloser, error) {
 		if exports[name] == "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/flyball/flyball/e2e/internal/project"
 )
@@ -51,35 +52,33 @@ type answer struct {
 	body   string
 }
 
-// flood asks for four times the backend's capacity, for at most a minute, until it has been both served and refused.
+// flood asks for four times the backend's capacity, up to 2,000 times, until it has been both served and refused.
 // It returns an answer for each status.
 func flood(t *testing.T, url string) map[int]answer {
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var mu sync.Mutex
 	answers := map[int]answer{}
-	ask := func() {
-		request, _ := http.NewRequestWithContext(context.Background(), http.MethodGet, url, nil)
-		response, err := http.DefaultClient.Do(request)
-		if !assert.NoError(t, err) {
-			stop()
-			return
+	ask := func() error {
+		response, err := http.Get(url)
+		if err != nil {
+			return err
 		}
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		assert.NoError(t, err)
 		mu.Lock()
 		defer mu.Unlock()
 		if answers[response.StatusCode] = (answer{response.Header, string(body)}); len(answers) > 1 {
 			stop()
 		}
+		return err
 	}
-	var clients sync.WaitGroup
+	var clients errgroup.Group
 	ticks := time.Tick(5 * time.Millisecond)
 	for sent := 0; sent < 2000 && ctx.Err() == nil; sent++ {
 		<-ticks
 		clients.Go(ask)
 	}
-	clients.Wait()
+	require.NoError(t, clients.Wait())
 	return answers
 }

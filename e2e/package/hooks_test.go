@@ -13,15 +13,18 @@ import (
 	"github.com/flyball/flyball/e2e/internal/project"
 )
 
-// TestHooks runs hooks/cases.jsx in React's development build, whose warnings fail it.
 func TestHooks(t *testing.T) {
 	t.Parallel()
-	bundle := project.Checkout(t).Esbuild("e2e/package/hooks/cases.jsx")
+	runHooks(t, project.Checkout(t).Esbuild("e2e/package/hooks/cases.jsx"))
+}
+
+// runHooks runs a bundle of hooks/cases.jsx. It holds React's development build, whose warnings fail the test.
+func runHooks(t *testing.T, bundle string) {
 	mux, err := browser.Site()
 	require.NoError(t, err)
 	mux.HandleFunc("/dist/cases.js", func(w http.ResponseWriter, _ *http.Request) { // beside flyball.wasm
 		w.Header().Set("Content-Type", "text/javascript")
-		io.WriteString(w, bundle)
+		_, _ = io.WriteString(w, bundle)
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)

@@ -13,7 +13,7 @@ import (
 func TestTools(t *testing.T) {
 	t.Parallel()
 	tarball := project.Tarball(t)
-	dir := project.New(t, "tools", "page").Dir
+	dir := project.New(t, "tools", "page", "hooks").Dir
 	project.At(t, dir).Run("npm", "install", tarball)
 
 	t.Run("webpack", func(t *testing.T) {
@@ -21,6 +21,7 @@ func TestTools(t *testing.T) {
 		assert.Equal(t, "webpack compiled successfully", p.Run("node", "webpack.js"))
 		exercise(t, p.Path("dist"), `<script src="/main.js"></script>`)
 	})
+	t.Run("React 18", func(t *testing.T) { runHooks(t, project.At(t, dir).Esbuild("cases.jsx")) })
 	t.Run("publint", func(t *testing.T) {
 		assert.Contains(t, project.At(t, dir).Run("npx", "--no", "--", "publint", "run", tarball, "--strict"), "All good")
 	})

@@ -79,9 +79,10 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
     [governor, query, href, body, retries],
   );
   const search = typed && beforeComposing ? beforeComposing[0] : typed;
+  if (!search && last) setLast(undefined); // in an effect, the next key could come first
 
   useEffect(() => {
-    if (!search) return setLast(undefined);
+    if (!search) return;
     let wanted = true;
     // StrictMode undoes and repeats an effect at once. Starting in a microtask makes that one request.
     queueMicrotask(async () => {
@@ -100,15 +101,14 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
   const searching = !!search;
   useEffect(() => (searching ? () => governor.cancel(latest) : undefined), [searching, governor, latest]);
 
-  const shown = search && last;
-  const ended = shown && shown.search === search ? shown : undefined;
+  const ended = last?.search === search ? last : undefined;
   const retry = () => {
     hurry.current = searching;
     setRetries((count) => count + 1);
   };
   return {
-    data: shown?.found?.[0],
-    dataQuery: shown?.found ? shown.search.query : "",
+    data: last?.found?.[0],
+    dataQuery: last?.found ? last.search.query : "",
     error: ended?.error,
     pending: searching && !ended,
     retry,

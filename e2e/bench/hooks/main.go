@@ -41,7 +41,7 @@ func run(ctx context.Context, r *report.Report) error {
 	defer s.Close()
 	s.Mux.HandleFunc("/libraries.js", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript")
-		w.Write(bundle)
+		_, _ = w.Write(bundle)
 	})
 	page, err := s.Open(s.URL)
 	if err != nil {

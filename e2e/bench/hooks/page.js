@@ -73,11 +73,11 @@ const type = (root, hooks, boxes, text) =>
 
 /** A round is `steps` calls of `step`, each of which counts `units` times. */
 const rows = {
-  search: { steps: 100, step: (root, hooks, i) => type(root, hooks, 1, `q${i}`) },
-  searchMany: { steps: 3, units: 100, step: (root, hooks, i) => type(root, hooks, 100, `q${i}`) },
-  rerender: { steps: 1000, step: (root, hooks) => type(root, hooks, 1, "q") },
+  search: { steps: 20, step: (root, hooks, i) => type(root, hooks, 1, `q${i}`) },
+  searchMany: { steps: 1, units: 100, step: (root, hooks, i) => type(root, hooks, 100, `q${i}`) },
+  rerender: { steps: 200, step: (root, hooks) => type(root, hooks, 1, "q") },
   snapshot: {
-    steps: 50,
+    steps: 10,
     async step(root, hooks, i) {
       if (i < 0) show(root, 100, Light, hooks);
       await governor.run(() => {});
