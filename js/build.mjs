@@ -15,15 +15,11 @@ import {
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { buildCore } from "./build-core.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-const run = (command, args, env) =>
-  execFileSync(command, args, {
-    env: { ...process.env, ...env },
-    stdio: ["ignore", "pipe", "inherit"],
-    encoding: "utf8",
-  });
+const run = (command, args) => execFileSync(command, args, { stdio: ["ignore", "pipe", "inherit"], encoding: "utf8" });
 
 const filesIn = (directory) =>
   readdirSync(directory, { recursive: true, withFileTypes: true })
@@ -45,22 +41,6 @@ const stampOf = (inputs) => `${inputs} ${digest(filesIn("js/dist").filter((file)
 
 /** Identifies the core's source, so that a shim refuses a module from any other build. */
 const coreVersion = () => digest(filesIn("wasm").filter((file) => /(?<!_test)\.go$/.test(file))).slice(0, 12);
-
-/** The flags are explained in docs/architecture.md, under "Size". */
-function buildCore(version, output) {
-  const flags = [
-    "-buildmode=c-shared",
-    "-trimpath",
-    "-buildvcs=false",
-    "-gcflags=all=-l -B -d=disablenil",
-    "-gcflags=./wasm/...=-l",
-  ];
-  run("go", ["build", ...flags, `-ldflags=-s -w -buildid= -X main.version=${version}`, "-o", output, "./wasm"], {
-    GOOS: "wasip1",
-    GOARCH: "wasm",
-    GOEXPERIMENT: "nogreenteagc,norandomizedheapbase64",
-  });
-}
 
 async function buildShim(outdir) {
   const { build } = await import("esbuild");
@@ -131,7 +111,7 @@ if (spawnSync("go", ["version"]).error) {
 
 const version = coreVersion();
 const sources = filesIn("js/src").filter((file) => file !== CONSTANTS);
-const settings = ["js/build.mjs", "js/LICENSE.go.txt", "package.json", "tsconfig.json", "go.mod"];
+const settings = ["js/build.mjs", "js/build-core.mjs", "js/LICENSE.go.txt", "package.json", "tsconfig.json", "go.mod"];
 const inputs = digest([...sources, ...settings], version, run("go", ["env", "GOVERSION"]));
 if (!existsSync(STAMP) || !existsSync(CONSTANTS) || readFileSync(STAMP, "utf8") !== stampOf(inputs)) {
   await buildAll(version);

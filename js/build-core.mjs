@@ -1,0 +1,19 @@
+import { execFileSync } from "node:child_process";
+
+/**
+ * Builds a Go package as a WebAssembly reactor, from the repository's root.
+ * The flags are explained in docs/architecture.md, under "Size".
+ */
+export function buildCore(version, output, pkg = "./wasm") {
+  const flags = [
+    "-buildmode=c-shared",
+    "-trimpath",
+    "-buildvcs=false",
+    "-gcflags=all=-l -B -d=disablenil",
+    "-gcflags=./wasm/...=-l",
+  ];
+  execFileSync("go", ["build", ...flags, `-ldflags=-s -w -buildid= -X main.version=${version}`, "-o", output, pkg], {
+    stdio: "inherit",
+    env: { ...process.env, GOOS: "wasip1", GOARCH: "wasm", GOEXPERIMENT: "nogreenteagc,norandomizedheapbase64" },
+  });
+}
