@@ -80,6 +80,10 @@ func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
 		if b.shedding {
 			// The chance that a queue of k runs dry falls as excess to the power of -2k/burstiness.
 			places := min(float64(b.deep), p.burstiness/math.Log(max(1.01, b.excess[c]))) + b.spare
+			if standing(c%standings) == withinShare {
+				// Its client has more requests coming, so it needs its rank but no long wait.
+				places = min(places, float64(b.deep)/4+b.spare)
+			}
 			b.places[c] = int(math.Ceil(places))
 			b.waits[c] = min(b.patience, 2*(places+1)/rate)
 		}

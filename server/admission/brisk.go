@@ -27,7 +27,7 @@ func (g *gate) acquireBriskly(ctx context.Context, caller Caller, permit *Permit
 		g.arrived++
 		g.admitted++
 		g.level.asked++
-		g.backlog.arrivals[classOf(Normal, true)]++
+		g.backlog.arrivals[classOf(Normal, underShare)]++
 		g.ages.now[0]++
 		permit.gate, permit.slot.term, permit.untimed = g, g.leases.take(), true
 	} else {

@@ -20,8 +20,6 @@ const (
 	saturatedRatio = 1.4
 	// From this multiple it does so even if few wait.
 	plainRatio = 4
-	// shortestStall is the least time without a release that counts as a stall.
-	shortestStall = 0.25
 	// provenHalfLife is how long a quiet server keeps half the room that it was seen to have.
 	provenHalfLife = 60.0
 )
@@ -78,6 +76,7 @@ type estimator struct {
 	roomy     float64 // samples in a row at the limit with no sign of a queue
 	carry     float64 // the fraction of a slot that the last limits left out
 	timeouts  float64 // requests given up after a long time, less twice the samples since
+	timingOut seconds // when they began
 	decidedAt seconds
 
 	unqueued int // requests admitted at up to this concurrency count towards the baseline
@@ -112,8 +111,8 @@ func (e *estimator) end(now seconds, s slot, latency seconds, full bool, queue s
 		e.followCohort(now)
 	}
 	if latency < 0 {
-		if full && queue > coping && now-s.start > e.stallTime() {
-			e.timedOut(now)
+		if !e.fixed && e.base.mean > 0 && now-s.start > max(shortestStall, e.base.mean) {
+			e.timedOut(now, now-s.start, s.concurrency)
 		}
 		return
 	}
@@ -255,41 +254,6 @@ func (e *estimator) setLimit(pressed bool) {
 	// Carrying the fraction lets a limit of 4.3 be 5 three times in ten, so that small servers are explored too.
 	whole, fraction := math.Modf(min(target, float64(e.most)) + e.carry)
 	e.limit, e.carry = min(int(whole), e.most), fraction
-}
-
-// stallTime is how long a request can take before that is more than bad luck.
-func (e *estimator) stallTime() seconds {
-	return max(shortestStall, 3*max(e.base.mean, e.latency)*(1+e.base.variation))
-}
-
-// timedOut is told of a request that was given up after a long time on a full server. It is no sample. But if all
-// end so, there will be no samples until the limit is low enough for some to finish.
-func (e *estimator) timedOut(now seconds) {
-	if e.timeouts++; e.fixed || e.timeouts < max(firstLimit, float64(e.limit)/2) {
-		return
-	}
-	e.limit = max(1, e.limit/2)
-	e.saturated, e.working, e.recent, e.timeouts = true, float64(e.limit), load{}, 0
-	e.probe = probe{measuredAt: now}
-	e.base.open(0)
-	e.unqueued = 1
-}
-
-// stalled is told that callers wait and nothing has ended for far longer than a request takes. The slots may be
-// held by long polls, or by work slower than any seen yet, so a few more are let in to find out.
-func (e *estimator) stalled(now seconds, inFlight int) {
-	if e.fixed {
-		return
-	}
-	if e.probe.phase == probeFilling {
-		e.probe.phase, e.base.seats = probeEnding, 0
-		e.followCohort(now)
-	}
-	step := firstLimit
-	if e.saturated {
-		step = 1
-	}
-	e.limit = min(max(e.limit, inFlight)+step, e.most)
 }
 
 // capacity is how many requests the server can work on at once, as far as is known.

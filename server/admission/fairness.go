@@ -13,6 +13,19 @@ const (
 	fairLoad = 0.8
 )
 
+// standing is where a request lies in its client's share of the server.
+type standing uint8
+
+const (
+	beyondShare standing = iota
+	// withinShare is a request, chosen at random, that makes up the share of a client who asks for more.
+	withinShare
+	// underShare is any request of a client who asks for less than its share, or has no key.
+	underShare
+
+	standings = 3
+)
+
 // keySeed makes collisions between client keys impossible to arrange.
 var keySeed = maphash.MakeSeed()
 
@@ -26,8 +39,8 @@ type fairness struct {
 	whole  float64 // requests that the server finishes in one horizon
 }
 
-// within counts a request and reports whether it falls inside its client's share.
-func (f *fairness) within(client string) bool {
+// judge counts a request and returns its standing.
+func (f *fairness) judge(client string) standing {
 	if f.sketch == nil {
 		f.sketch, f.weight, f.share = new([2][sketchWidth]float64), 1, 1
 	}
@@ -35,11 +48,22 @@ func (f *fairness) within(client string) bool {
 	a, b := &f.sketch[0][hash%sketchWidth], &f.sketch[1][(hash>>32)%sketchWidth]
 	count := min(*a, *b) + f.weight
 	*a, *b = max(*a, count), max(*b, count)
-	if allowed := f.share * f.whole * f.weight; count > allowed && rand.Float64()*count > allowed {
-		return false
+	allowed := f.share * f.whole * f.weight
+	if count > allowed && rand.Float64()*count > allowed {
+		return beyondShare
 	}
 	f.share *= 1 - 1/f.whole
-	return true
+	if count > allowed {
+		return withinShare
+	}
+	return underShare
+}
+
+// overrun is told that requests of this standing have outrun the server.
+func (f *fairness) overrun(s standing) {
+	if s == underShare {
+		f.share *= 0.9
+	}
 }
 
 // review ages the counts. The share grows here and shrinks with each request inside it, and so settles where those

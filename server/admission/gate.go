@@ -109,7 +109,7 @@ func (g *gate) acquire(ctx context.Context, caller Caller, permit *Permit) (floa
 	if caller.Budget != 0 {
 		budget = min(budget, caller.Budget.Seconds())
 	}
-	class := classOf(caller.Priority, caller.Client == "" || g.fairness.within(caller.Client))
+	class := g.classify(caller)
 	g.backlog.arrivals[class]++
 	g.level.asked++
 
@@ -117,13 +117,7 @@ func (g *gate) acquire(ctx context.Context, caller Caller, permit *Permit) (floa
 		g.ages.now[0]++
 		g.admitted++
 		permit.gate, permit.slot = g, g.take(now)
-		slow := g.estimator.latency > yieldAbove
-		g.mu.Unlock()
-		if slow {
-			// Handlers that never block run one to a CPU, and the rest queue in the scheduler, where no limiter
-			// can see them. Stepping aside lets those reach the gate, to be counted, ordered or refused.
-			runtime.Gosched()
-		}
+		g.unlockAndYield()
 		return level, verdict{}, nil
 	}
 	if refusal := g.screen(now, class, budget); refusal.reason != "" {
@@ -137,6 +131,34 @@ func (g *gate) acquire(ctx context.Context, caller Caller, permit *Permit) (floa
 	g.setTimer()
 	g.mu.Unlock()
 	return g.wait(ctx, w, permit)
+}
+
+// classify puts a request in its class. Shares take a moment to shrink when a crowd arrives, so the length of the
+// queue that they make is bounded too.
+func (g *gate) classify(caller Caller) class {
+	if caller.Client == "" {
+		return classOf(caller.Priority, underShare)
+	}
+	s := g.fairness.judge(caller.Client)
+	c, longest := classOf(caller.Priority, s), g.backlog.deep
+	if s == withinShare {
+		longest /= 4
+	}
+	if s != beyondShare && g.queue.lines[c].length >= longest {
+		g.fairness.overrun(s)
+		return classOf(caller.Priority, beyondShare)
+	}
+	return c
+}
+
+// unlockAndYield ends an admission. Handlers that never block run one to a CPU while new requests queue in the
+// scheduler, where no limiter can see them. Stepping aside lets those reach the gate, to be counted, ordered or refused.
+func (g *gate) unlockAndYield() {
+	slow := g.estimator.latency > yieldAbove
+	g.mu.Unlock()
+	if slow {
+		runtime.Gosched()
+	}
 }
 
 // take occupies a slot for a request that began at start.

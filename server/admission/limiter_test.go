@@ -251,8 +251,8 @@ func TestRecoversWhenEveryRequestTimesOut(t *testing.T) {
 			defer time.AfterFunc(time.Second, cancel).Stop()
 			handler.ServeHTTP(w, r.WithContext(ctx))
 		})
-		offer(impatient, 30*time.Second, &traffic{perSecond: 60})
-		later := &traffic{perSecond: 60}
+		offer(impatient, 60*time.Second, &traffic{perSecond: 30})
+		later := &traffic{perSecond: 30}
 		offer(impatient, 10*time.Second, later)
 		assert.Greater(t, later.served.Load(), int64(90))
 		backlog.Wait()

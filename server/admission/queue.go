@@ -1,16 +1,12 @@
 package admission
 
-// class orders waiters: the priority first, then whether the client is within its fair share.
+// class orders waiters: by priority, and then by standing.
 type class uint8
 
-const classes = 6
+const classes = 3 * standings
 
-func classOf(priority Priority, withinShare bool) class {
-	c := 2 * class(min(max(priority, Low), High)-Low)
-	if withinShare {
-		c++
-	}
-	return c
+func classOf(priority Priority, s standing) class {
+	return standings*class(min(max(priority, Low), High)-Low) + class(s)
 }
 
 // waiter is a request in the queue. Its outcome is set, under the gate's lock, before done is closed.

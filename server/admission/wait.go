@@ -17,7 +17,7 @@ func (g *gate) screen(now seconds, c class, budget seconds) verdict {
 		// With no samples to correct it, an old figure could refuse short budgets for ever.
 		g.quickest *= 0.99
 		return g.refuse(now, ReasonBudget)
-	case ahead >= g.backlog.places[c], g.stalled && g.backlog.shedding && c < classOf(High, false):
+	case ahead >= g.backlog.places[c], g.stalled && g.backlog.shedding && c < classOf(High, beyondShare):
 		return g.refuse(now, g.overload)
 	case g.estimator.latency > 0 && !g.backlog.newestFirst(c, ahead) && !g.backlog.impatient &&
 		budget < seconds(g.quickest)+float64(ahead)/g.pace().rate:
@@ -54,16 +54,17 @@ func (g *gate) wait(ctx context.Context, w *waiter, permit *Permit) (float64, ve
 		g.dismiss(now, w, ReasonBudget)
 	}
 	level := g.level.value
+	if w.slot.concurrency > 0 {
+		permit.gate, permit.slot = g, w.slot
+		g.unlockAndYield()
+		return level, verdict{}, nil
+	}
 	g.mu.Unlock()
-	switch {
-	case w.refusal.reason != "":
-		g.log.note(g, now)
-		return level, w.refusal, nil
-	case w.slot.concurrency == 0:
+	if w.refusal.reason == "" {
 		return level, verdict{}, ctx.Err()
 	}
-	permit.gate, permit.slot = g, w.slot
-	return level, verdict{}, nil
+	g.log.note(g, now)
+	return level, w.refusal, nil
 }
 
 // serve fills the free slots from the queue, dropping those who have left or would be too late.
@@ -72,7 +73,7 @@ func (g *gate) serve(now seconds) {
 		c := g.queue.highest()
 		line := &g.queue.lines[c]
 		w := line.oldest
-		if g.backlog.newestFirst(c, line.length) {
+		if g.backlog.newestFirst(c, g.queue.ahead(c)) {
 			w = line.newest
 		}
 		select {

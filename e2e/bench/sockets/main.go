@@ -120,13 +120,13 @@ func (b *bench) calibrate(delayMs int, queries []string) error {
 }
 
 func (b *bench) overload(name, origin string) (goodput, p99 float64) {
-	b.report.Progress("%s", name)
 	var result tally
 	b.client.offer(b.ctx, origin, load*b.capacity, runLength, &result)
 	b.client.http.CloseIdleConnections()
 	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99())/float64(b.unloaded)
 	b.rows = append(b.rows, []string{name, fmt.Sprintf("%.0f", b.capacity), fmt.Sprintf("%.0f%%", goodput),
 		fmt.Sprintf("%.0f ms", result.p99().Seconds()*1000), fmt.Sprintf("%.1f", p99)})
+	b.report.Progress("%v", b.rows[len(b.rows)-1])
 	return goodput, p99
 }
 
