@@ -3,6 +3,7 @@ package outbox_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,7 +22,13 @@ import (
 
 const patience = time.Minute
 
-func TestMain(m *testing.M) { browser.Main(m) }
+func TestMain(m *testing.M) {
+	// Much of the time goes in sitting out backoffs and leases, which needs no core.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	browser.Main(m)
+}
 
 // request is one that has reached the server and waits for its answer.
 type request struct {
@@ -39,7 +46,7 @@ func (r request) reply(status int, headers ...string) request {
 			w.Header().Set(headers[i], headers[i+1])
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, r.body)
+		_, _ = io.WriteString(w, r.body)
 	}
 	return r
 }
@@ -58,7 +65,8 @@ func newApp(t *testing.T) *app {
 	mux, err := browser.Site()
 	require.NoError(t, err)
 	a := &app{t: t, requests: make(chan request, 256)}
-	mux.HandleFunc("/page.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, "page.js") })
+	mux.Handle("/page.js", http.FileServer(http.Dir(".")))
+	mux.Handle("/churn.js", http.FileServer(http.Dir(".")))
 	mux.HandleFunc("/login", browser.Blank)
 	mux.HandleFunc("/ping", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {

@@ -115,3 +115,8 @@ func TestRetryingAllLeavesOutAFailedWriteThatWasOvertaken(t *testing.T) {
 	page.run(`const { list, retry } = await outbox(); await retry((await list())[0].id)`)
 	a.next("old").reply(200)
 }
+
+func TestNothingIsLostOrReorderedUnderChurn(t *testing.T) {
+	page := newApp(t).visit(``)
+	page.expect("", `(await import("/churn.js")).churn(1, 150)`)
+}

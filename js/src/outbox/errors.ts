@@ -12,6 +12,9 @@ export function storageError(cause: unknown): OutboxError {
   return outboxError("storage-unavailable", `the outbox's storage is unavailable: ${why}`, cause);
 }
 
+export const expiredError = (): OutboxError =>
+  outboxError("expired", "the write was not accepted in 7 days, and is listed as failed");
+
 export const ignore = (): void => {};
 
 /** A listener's error is reported as uncaught, and does not stop the outbox. */

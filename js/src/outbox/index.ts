@@ -166,14 +166,14 @@ export class OutboxStore implements Outbox {
         caller.reject(error);
         arrived();
       },
-      stored: ({ record, credentials }, { behind }) => {
+      stored: ({ record, credentials }, known) => {
         const job = this.#entries.added(record, {
           turn,
           call,
           response,
           callers: [caller],
           local: { credentials, retry: call.options.retry },
-          checkedIn: behind ? undefined : stretch,
+          checkedIn: known ? stretch : undefined,
         });
         call.kept = true;
         this.#callers.add(caller);

@@ -66,7 +66,8 @@ async function draft(call: RequestCall, signed: boolean, account: Promise<string
 interface Arrival {
   draft?: Draft;
   refused?: boolean;
-  stored(draft: Draft, found: Found): void;
+  /** With `known`, the ledger has every entry that is ahead of this one. */
+  stored(draft: Draft, known: boolean): void;
   refuse(error: unknown): void;
 }
 
@@ -81,6 +82,8 @@ export class Intake {
   /** Of the bodies being read into memory, before they can be admitted. */
   #readingBytes = 0;
   #flushing = false;
+  /** The entry stored last, if the ledger had every entry ahead of it. */
+  #last?: Stored;
 
   constructor(entries: Entries, peers: Peers) {
     this.#entries = entries;
@@ -132,13 +135,22 @@ export class Intake {
     if (batch.length) void this.#store(batch);
   }
 
+  /** Nothing can be between two entries with consecutive numbers, which spares a run on one key a look-up each. */
+  #known({ record, behind }: Found): boolean {
+    const { seq, queues } = record as Stored;
+    const last = this.#last;
+    const known = !behind || (last?.seq === seq - 1 && queues.every((queue) => last.queues.includes(queue)));
+    this.#last = known ? record : undefined;
+    return known;
+  }
+
   async #store(batch: Arrival[]) {
     const drafts = batch.map(({ draft }) => draft as Draft);
     for (const { record } of drafts) record.holder = this.#peers.enter();
     const [result] = await Promise.allSettled([this.#entries.database.add(drafts)]);
     for (const [i, arrival] of batch.entries()) {
       this.#reserve(drafts[i] as Draft, -1);
-      if (result.status === "fulfilled") arrival.stored(drafts[i] as Draft, result.value[i] as Found);
+      if (result.status === "fulfilled") arrival.stored(drafts[i] as Draft, this.#known(result.value[i] as Found));
       else arrival.refuse(result.reason);
     }
   }

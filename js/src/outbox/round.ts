@@ -2,7 +2,7 @@ import type { RequestCall } from "../request.js";
 import { askedWaitMs, copies, judge, pack } from "./answer.js";
 import type { Place } from "./caller.js";
 import type { Entries } from "./entries.js";
-import { ignore, outboxError, tell } from "./errors.js";
+import { expiredError, ignore, tell } from "./errors.js";
 import { SENT, WAITING } from "./flags.js";
 import { entryOf, type Stored, type StoredRequest, TWIN_LINE, URL_LINE } from "./format.js";
 import type { Job } from "./ledger.js";
@@ -25,6 +25,8 @@ export function interrupt({ call }: Pick<Job, "call">): void {
 /** The lines on which a newer write makes an older one's content out of date. */
 export const overwrites = (line: string): boolean => line[0] === URL_LINE || line[0] === TWIN_LINE;
 
+const endpointOf = ({ record }: Job) => record.url.split("?")[0] as string;
+
 export interface Surroundings {
   options: OutboxOptions;
   entries: Entries;
@@ -42,6 +44,8 @@ export type Ending = "again" | "later" | "parked";
 /** A round is one call through the governor, with the governor's own retries, and the recording of its outcome. */
 export class Rounds {
   readonly jobOf = new WeakMap<RequestCall, Job>();
+  /** By URL without its query: until when the governor's breaker refuses calls. Reading entries back is then futile. */
+  readonly breakers = new Map<string, number>();
   readonly #around: Surroundings;
   #warned = false;
 
@@ -76,12 +80,17 @@ export class Rounds {
     } catch (error) {
       while ((call as RequestCall | undefined)?.phase === SENT) await new Promise((wake) => setTimeout(wake, LOOK_MS));
       const { code, retryAt } = (error ?? {}) as { code?: string; retryAt?: number };
+      if (code === "circuit-open" && retryAt) this.breakers.set(endpointOf(job), retryAt);
       if (code === "paused" && retryAt) await entries.update(job.record, (now) => ({ ...now, notBefore: retryAt }));
       return error === INTERRUPTED ? "again" : "later";
     } finally {
       job.call = job.response = undefined;
     }
     return this.#record(job, call as RequestCall, response);
+  }
+
+  isShutOut(job: Job): boolean {
+    return this.breakers.size > 0 && (this.breakers.get(endpointOf(job)) ?? 0) > Date.now();
   }
 
   #trusted(job: Job) {
@@ -214,7 +223,7 @@ export class Rounds {
     else if (!callers.length) response?.body?.cancel().catch(ignore);
     for (const [i, caller] of callers.entries()) {
       if (response) caller.resolve(responses[i] as Response);
-      else caller.reject(outboxError("expired", "the write was not accepted in 7 days, and is listed as failed"));
+      else caller.reject(expiredError());
     }
   }
 }

@@ -1,5 +1,5 @@
 import type { Entries } from "./entries.js";
-import { outboxError } from "./errors.js";
+import { expiredError, outboxError } from "./errors.js";
 import type { Stored } from "./format.js";
 import type { Job } from "./ledger.js";
 import type { Peers } from "./peers.js";
@@ -76,12 +76,14 @@ export class Scheduler {
   hurry(job: Job): void {
     this.#rouse(job);
     job.rounds = 0;
+    this.rounds.breakers.clear();
     if (job.call?.attempts) interrupt(job);
     this.consider(job);
   }
 
   /** The network is back, which cuts backoffs short. */
   online(): void {
+    this.rounds.breakers.clear();
     const ms = Math.random() * ONLINE_JITTER_MS;
     for (const job of this.#entries.ledger.jobs.values()) {
       if (job.timer && job.rounds) this.sleep(job, ms);
@@ -128,7 +130,10 @@ export class Scheduler {
         this.#backlog.delete(job);
         this.#weigh(job, true);
       }
-      if (!ledger.waiting) this.#peers.rest();
+      if (!ledger.waiting) {
+        this.#peers.rest();
+        this.rounds.breakers.clear();
+      }
       if (!this.#working.size && !this.#plain.arriving.size && this.#peers.self && !ledger.holds(this.#peers.self))
         this.#peers.leave();
     }
@@ -166,6 +171,7 @@ export class Scheduler {
     if (waitMs > 0) return this.sleep(job, Math.min(waitMs, LONGEST_BACKOFF_MS));
     if (job.call) return this.#work(job, () => this.rounds.run(job));
     if (!itsTurn) return void this.#backlog.add(job);
+    if (this.rounds.isShutOut(job)) return this.#backOff(job);
     if (this.#plain.precede(job)) return this.sleep(job, LOOK_MS);
     this.#inWindow++;
     this.#work(job, () => this.rounds.run(job).finally(() => this.#inWindow--));
@@ -234,7 +240,7 @@ export class Scheduler {
     if (!job.callers.length) return;
     const error =
       reason === "expired"
-        ? outboxError("expired", "the write was not accepted in 7 days, and is listed as failed")
+        ? expiredError()
         : outboxError("removed", "the write was cleared from the outbox, or settled by a tab that did not say how");
     for (const caller of job.callers.splice(0)) caller.reject(error);
   }
