@@ -136,7 +136,7 @@ test("a wait past the timeout or maxWaitMs hands the refusal over at once", asyn
 test("a shorter wait does not cut a pause short, and the release is spread", async () => {
   clock.freeze();
   const { fetch } = await govern();
-  server.script(HOLD, HOLD, 200);
+  server.script(HOLD);
   const calls = times(2, (i) => watch(fetch(`/search?q=${i}`)));
   await server.received(2);
   server.requests[0].reply(refusal(5));
@@ -144,13 +144,14 @@ test("a shorter wait does not cut a pause short, and the release is spread", asy
   server.requests[1].reply(refusal(1));
   await clock.to(20);
   calls.push(...times(6, (i) => watch(fetch(`/search?q=later${i}`))));
+  await clock.to(7000);
+  waited(sent[2].at, 5000, "the first after the pause");
+  equal(sentTimes().filter((at) => at === sent[2].at).length, 1, "one goes first, not all six slots");
+  server.release();
   equal(
     await clock.run(outcomes(calls)),
     times(8, () => 200),
   );
-  const released = sentTimes().slice(2);
-  waited(released[0], 5000, "the first after the pause");
-  ok(released.at(-1) > released[0], "not all in one instant");
 });
 
 test("clients told the same wait come back spread over a quarter of it", async () => {

@@ -12,23 +12,28 @@ export const real = {
   sleep: (ms) => new Promise((resolve) => nativeSet(resolve, ms)),
 };
 
+const waiters = [];
+
+/** Makes those who are waiting look again. They also look by themselves, but seldom. */
+export function changed() {
+  for (const wake of waiters.splice(0)) wake();
+}
+
+const change = () => new Promise((resolve) => waiters.push(resolve) && nativeSet(resolve, 30));
+
 /** Waits for `condition` to give a truthy value, and returns it. */
 export async function until(condition) {
-  const stack = new Error(`never true: ${condition}`);
-  for (const giveUp = nativeNow() + 60_000; ; await real.sleep(4)) {
+  for (const giveUp = nativeNow() + 90_000; ; await change()) {
     const value = condition();
     if (value) return value;
-    if (nativeNow() > giveUp) throw stack;
+    if (nativeNow() > giveUp) throw new Error(`never true: ${condition}`);
   }
 }
 
-function nextTask() {
-  const { port1, port2 } = new MessageChannel();
-  return new Promise((resolve) => {
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(0);
-  });
-}
+const { port1, port2 } = new MessageChannel();
+const turns = [];
+port1.onmessage = () => turns.shift()();
+const nextTask = () => new Promise((resolve) => port2.postMessage(turns.push(resolve)));
 
 /** Lets everything happen that needs neither time nor the network. */
 export async function idle() {
@@ -132,10 +137,11 @@ export const clock = {
     let settled = false;
     const mark = () => {
       settled = true;
+      changed();
     };
     promise.then(mark, mark);
     for (await settle(); !settled; await settle()) {
-      if (!step(Number.POSITIVE_INFINITY)) await real.sleep(4);
+      if (!step(Number.POSITIVE_INFINITY)) await change();
     }
     return promise;
   },

@@ -5,7 +5,7 @@ import { governors, logged, sent, spy } from "./observe.js";
 import { server } from "./server.js";
 
 /** Far above what any case needs on a loaded machine: it only turns a hang into a message. */
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 200_000;
 
 const query = new URLSearchParams(location.search);
 for (const type of ["error", "unhandledrejection"]) {

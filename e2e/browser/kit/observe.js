@@ -1,7 +1,7 @@
 // What a case can see of the governor from outside: attempts, promises and the console.
 import { createGovernor } from "flyball";
-import { clock } from "./clock.js";
-import { servers } from "./server.js";
+import { changed, clock } from "./clock.js";
+import { seen } from "./server.js";
 
 /** Every attempt, as it left: `url`, `path`, `method`, `init`, `at`, and once answered `status` (0 if it failed). */
 export const sent = [];
@@ -20,8 +20,11 @@ export function spy(fetch, { network = false } = {}) {
     if (!url || url.pathname.endsWith(".wasm")) return result;
     const method = (init?.method ?? input.method ?? "GET").toUpperCase();
     const attempt = { url: url.href, path: url.pathname + url.search, method, input, init, network, at: clock.now() };
-    sent.push(attempt);
-    const finish = (status) => Object.assign(attempt, { status, answeredAt: clock.now() });
+    sent.push(Object.assign(attempt, { seenBefore: seen.length }));
+    const finish = (status) => {
+      Object.assign(attempt, { status, answeredAt: clock.now() });
+      changed();
+    };
     Promise.resolve(result).then(
       (response) => finish(response.status),
       () => finish(0),
@@ -30,8 +33,9 @@ export function spy(fetch, { network = false } = {}) {
   };
 }
 
-const isHeld = (url) => servers.some(({ origin, requests }) => requests.some((r) => r.held && origin + r.path === url));
-clock.waitsFor(() => sent.every(({ network, status, url }) => !network || status !== undefined || isHeld(url)));
+/** Requests that the servers had seen before an attempt left are other attempts', though their URL be the same. */
+const isHeld = ({ url, seenBefore }) => seen.slice(seenBefore).some((request) => request.held && request.url === url);
+clock.waitsFor(() => sent.every((attempt) => !attempt.network || attempt.status !== undefined || isHeld(attempt)));
 
 /** A governor that shares nothing with others, without waiting for its core. */
 export function governNow(options) {

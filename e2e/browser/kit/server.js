@@ -1,5 +1,5 @@
 // The page's end of a scripted server. Requests really cross a socket; the case decides the answers.
-import { clock, real, until } from "./clock.js";
+import { changed, clock, real, until } from "./clock.js";
 
 /** An answer that leaves the request waiting for `reply`, `begin` or `drop`. */
 export const HOLD = Symbol("hold");
@@ -7,8 +7,8 @@ export const HOLD = Symbol("hold");
 /** A 429 that states a wait. */
 export const refusal = (seconds, headers) => ({ status: 429, headers: { "Retry-After": seconds, ...headers } });
 
-/** Every scripted server of this page. */
-export const servers = [];
+/** The requests to all of this page's servers. */
+export const seen = [];
 
 export async function createOrigin({ h2 } = {}) {
   const { fetch } = real;
@@ -23,9 +23,10 @@ class Exchange {
   ended = false;
   gone = false;
 
-  constructor(server, { body = "", ...seen }) {
+  constructor(server, { body = "", ...facts }) {
     this.#server = server;
-    Object.assign(this, seen, { at: clock.now(), bytes: Uint8Array.from(atob(body), (c) => c.charCodeAt(0)) });
+    Object.assign(this, facts, { at: clock.now(), bytes: Uint8Array.from(atob(body), (c) => c.charCodeAt(0)) });
+    this.url = server.origin + this.path;
     this.text = new TextDecoder().decode(this.bytes);
   }
 
@@ -84,7 +85,6 @@ class Server {
   async connect({ url, control }) {
     const { fetch } = real;
     Object.assign(this, { origin: url, control });
-    servers.push(this);
     this.#listen((await fetch(control)).body.pipeThrough(new TextDecoderStream()).getReader());
     return this;
   }
@@ -126,6 +126,7 @@ class Server {
       const lines = (buffer + chunk.value).split("\n");
       buffer = lines.pop();
       for (const line of lines) if (line) this.#handle(JSON.parse(line));
+      changed();
     }
   }
 
@@ -145,6 +146,7 @@ class Server {
       return;
     }
     this.requests.push(request);
+    seen.push(request);
     this.peak = Math.max(this.peak, this.requests.filter(({ ended }) => !ended).length);
     const answer = this.#handler(request, this.requests.length - 1);
     if (answer === HOLD) request.held = true;

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -29,20 +30,20 @@ func Main(m *testing.M) {
 
 // Open loads url in a new profile of the binary's browser. The profile is discarded when the test ends, and
 // the test fails if the page left an exception or a rejection uncaught.
-func Open(t testing.TB, url string) *Tab {
+func Open(t testing.TB, url string, options ...chromedp.ContextOption) *Tab {
 	t.Helper()
 	b, err := shared()
 	require.NoError(t, err)
 	profile, err := b.NewProfile()
 	require.NoError(t, err)
 	t.Cleanup(profile.Close)
-	return OpenIn(t, profile, url)
+	return OpenIn(t, profile, url, options...)
 }
 
 // OpenIn is [Open] for a further tab of a profile, as in OpenIn(t, first.Profile, url).
-func OpenIn(t testing.TB, profile *Profile, url string) *Tab {
+func OpenIn(t testing.TB, profile *Profile, url string, options ...chromedp.ContextOption) *Tab {
 	t.Helper()
-	tab, err := profile.Open(url)
+	tab, err := profile.Open(url, options...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		assert.Empty(t, tab.Uncaught(), "uncaught in the page")
