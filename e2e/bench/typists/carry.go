@@ -5,17 +5,24 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/flyball/flyball/e2e/internal/crowd"
 )
 
 const (
 	// A crowd's searches count from settle, when all of it is typing, until crowdLength.
-	settle, crowdLength = 8 * time.Second, 20 * time.Second
+	settle, crowdLength = 7 * time.Second, 18 * time.Second
 	steps               = 4
 	wanted              = 0.95
 	// ceiling is the crowd that would fill the backend with one request for each search.
 	ceiling = float64(workers * crowd.Period / service)
+
+	// Trials run side by side while their requests a second, and a fixed cost for each, fit what two CPUs do with ease.
+	cpuBudget, trialWeight = 1100, 50
 )
+
+var cpu = semaphore.NewWeighted(cpuBudget)
 
 // point is the share of a crowd's searches that were answered in time.
 type point struct{ typists, share float64 }
@@ -32,7 +39,12 @@ func carried(ctx context.Context, s stack, cancels bool, progress func(point)) (
 			high.typists = low.typists * 1.5
 		}
 		typists := int(math.Sqrt(low.typists * high.typists))
+		weight := min(cpuBudget, trialWeight+int64(float64(typists)*requestsPerSearch(s)/crowd.Period.Seconds()))
+		if err := cpu.Acquire(ctx, weight); err != nil {
+			return 0, err
+		}
 		searches, err := trial{s, cancels, typists, crowdLength}.play(ctx)
+		cpu.Release(weight)
 		if err != nil {
 			return 0, err
 		}
@@ -52,6 +64,11 @@ func estimate(s stack, cancels bool) float64 {
 	if cancels || s.admission {
 		return ceiling
 	}
+	return ceiling / requestsPerSearch(s)
+}
+
+// requestsPerSearch is about how many requests a stack sends for one search on a busy server.
+func requestsPerSearch(s stack) float64 {
 	debounceMs := float64(s.debounceMs)
 	if s.debounceMs == auto {
 		debounceMs = 1.5 * float64(crowd.MeanGap.Milliseconds())
@@ -68,7 +85,7 @@ func estimate(s stack, cancels bool) float64 {
 			}
 		}
 	}
-	return ceiling * searches / requests
+	return requests / searches
 }
 
 func answered(searches []search) float64 {

@@ -1,5 +1,5 @@
 // Plays one crowd against one server. Reads the job as JSON on stdin, and prints, for each typist and finished
-// search, the milliseconds from the last key to its result, or null.
+// search, the milliseconds from the last key to its result, or null; and the share of keys that were late.
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import ky from "ky";
@@ -9,6 +9,10 @@ import { createGovernor } from "../../../js/dist/index.js";
 const { origin, scripts, debounceMs, warm, patienceMs, lengthMs } = await json(process.stdin);
 /** How long before the first key the box gets the focus. */
 const FOCUS_MS = 400;
+/** A key this far behind its script shows that the machine was short of CPU. */
+const LATE_MS = 50;
+let keysPressed = 0;
+let keysLate = 0;
 const ignore = () => {};
 
 async function flyball(show) {
@@ -52,6 +56,8 @@ async function prepare(script, typist) {
         await until(at);
         query = `${search}-${key}`;
         pressedAt = performance.now();
+        keysPressed++;
+        if (pressedAt - began - at > LATE_MS) keysLate++;
         box.key(query);
       }
       await until(keys.at(-1) + patienceMs);
@@ -67,4 +73,4 @@ await fetch(`${origin}/`).then((response) => response.text()); // Node loads its
 const began = performance.now() + FOCUS_MS;
 for (const play of typists) play(began);
 await sleep(FOCUS_MS + lengthMs + patienceMs);
-process.stdout.write(JSON.stringify(times), () => process.exit());
+process.stdout.write(JSON.stringify({ times, late: keysLate / keysPressed }), () => process.exit());

@@ -14,11 +14,7 @@ import (
 	"github.com/flyball/flyball/e2e/bench/report"
 )
 
-const (
-	idleTypists, idleLength = 8, 25 * time.Second
-	// trialsAtOnce leaves two CPUs with time to spare.
-	trialsAtOnce = 5
-)
+const idleTypists, idleLength = 8, 20 * time.Second
 
 var seed = flag.Uint64("seed", 11, "of the typing and the service times")
 
@@ -51,7 +47,6 @@ func run(ctx context.Context, r *report.Report) error {
 		return err
 	}
 	group, crowding := errgroup.WithContext(ctx)
-	group.SetLimit(trialsAtOnce)
 	for _, row := range all {
 		for i, backend := range []string{"cannot cancel", "cancels"} {
 			group.Go(func() (err error) {
@@ -78,6 +73,9 @@ func describe(r *report.Report, all []*result, warmed *result) {
 		"with %d typists. *Carried* is the largest crowd with 95%% of searches answered within 1 s, from %d trials of %v on a cold server, "+
 		"less the first %v; it is good to about 5%%. Everything is on its defaults.",
 		workers, service, ceiling, idleTypists, steps, crowdLength, settle)
+	if count := starved.Load(); count > 0 {
+		r.Text("**The machine was short of CPU in %d trials, so the crowds are understated.**", count)
+	}
 	var rows [][]string
 	var bars []report.Bar
 	for _, row := range all {

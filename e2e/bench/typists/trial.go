@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/failsafe-go/failsafe-go/failsafehttp"
@@ -27,6 +28,9 @@ const (
 	// auto stands for the Flyball package where a stack has a debounce.
 	auto = -1
 )
+
+// starved counts the trials in which over 2% of keys were late.
+var starved atomic.Int64
 
 // stack is a client and a server.
 type stack struct {
@@ -93,10 +97,17 @@ func (t trial) play(ctx context.Context) ([]search, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", t.stack, err)
 	}
-	var times [][]*float64
-	if err := json.Unmarshal(out, &times); err != nil {
+	var played struct {
+		Times [][]*float64
+		Late  float64
+	}
+	if err := json.Unmarshal(out, &played); err != nil {
 		return nil, err
 	}
+	if played.Late > 0.02 {
+		starved.Add(1)
+	}
+	times := played.Times
 	var searches []search
 	for typist, script := range scripts {
 		for i, keys := range script[:len(times[typist])] {
@@ -106,6 +117,9 @@ func (t trial) play(ctx context.Context) ([]search, error) {
 			}
 			searches = append(searches, s)
 		}
+	}
+	if !slices.ContainsFunc(searches, func(s search) bool { return s.lastKey >= settle }) {
+		return nil, fmt.Errorf("%v: the typists did not get to type; is the machine busy?", t.stack)
 	}
 	return searches, nil
 }

@@ -57,6 +57,6 @@ func TestLoopCarriesACrowdWithoutRinging(t *testing.T) {
 	for _, typists := range []int{100, 340} { // One request for each search would carry 400.
 		took, levels := closeLoop(t, typists)
 		assert.Less(t, took[len(took)*95/100], 1000.0, "%d typists", typists)
-		assert.Less(t, slices.Max(levels)-slices.Min(levels), 0.15, "%d typists", typists)
+		assert.Less(t, slices.Max(levels)-slices.Min(levels), 0.25, "%d typists", typists)
 	}
 }

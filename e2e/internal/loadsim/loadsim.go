@@ -128,6 +128,11 @@ func (r *run) start(q request) (ending, bool) {
 	if release == nil {
 		return ending{}, false
 	}
+	if r.limiter.Waits && r.now() > q.arrived {
+		// Waiters admitted in one instant would reach the backend in the scheduler's order. Under a microsecond each
+		// puts them in an order that depends on the seed alone.
+		time.Sleep(q.arrived%time.Microsecond + 1)
+	}
 	return ending{q, r.backend.enter(r.now(), q.cost), release}, true
 }
 
