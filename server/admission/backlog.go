@@ -24,6 +24,7 @@ type pace struct {
 	rate       float64 // requests a second that it finishes when it is full
 	owed       seconds // extra patience
 	atCapacity bool    // the limit is known to be all that the server can take
+	idle       bool    // under half of it is in use
 	baseline   seconds
 	burstiness float64 // 1 + the squared variation of latency; queues grow in proportion to it
 }
@@ -43,8 +44,10 @@ type backlog struct {
 
 	shedAt seconds // when a request was last refused for overload
 
-	spare             float64 // extra places, for arrivals that come in clumps
-	starved, releases float64 // releases that left a worker idle, and all releases, since spare last changed
+	spare           float64 // extra places, for arrivals that come in clumps
+	idled           seconds // since sizedAt
+	gap, longestGap seconds // of idleness
+	sizedAt         seconds
 
 	usual               float64 // the queue's length, smoothed
 	growths, lastLength int     // of watchGrowth's looks
@@ -70,7 +73,7 @@ func (b *backlog) review(now, elapsed seconds, waiting int, p pace) {
 	}
 	b.shedding = b.shedding && now-b.shedAt < 3*b.horizon
 	b.watchGrowth(now, waiting, p)
-	b.sizeSpare()
+	b.sizeSpare(now, elapsed, p)
 
 	var arrivals float64
 	for c := classes - 1; c >= 0; c-- {
@@ -111,16 +114,24 @@ func (b *backlog) watchGrowth(now seconds, waiting int, p pace) {
 }
 
 // sizeSpare lengthens the queue while slots stand idle though requests are being refused, and shortens it otherwise.
-func (b *backlog) sizeSpare() {
+func (b *backlog) sizeSpare(now, elapsed seconds, p pace) {
 	if !b.shedding {
-		b.spare, b.starved, b.releases = 0, 0, 0
-	} else if b.releases >= float64(4*b.deep) {
-		if b.starved > 0.3*b.releases {
-			b.spare = min(2*b.spare+1, defaultMaxQueue)
-		} else {
-			b.spare *= 0.7
+		b.spare, b.idled, b.gap, b.longestGap, b.sizedAt = b.spare*math.Exp(-elapsed/mostPatience), 0, 0, 0, now
+		return
+	}
+	if p.idle {
+		b.idled, b.gap = b.idled+elapsed, b.gap+elapsed
+		b.longestGap = max(b.longestGap, b.gap)
+	} else {
+		b.gap = 0
+	}
+	if period := now - b.sizedAt; period >= 2*b.horizon {
+		if b.idled > 0.08*period && b.shedAt > b.sizedAt {
+			b.spare = min(b.spare+max(1, b.longestGap*p.rate), b.patience*p.rate)
+		} else if b.idled < 0.03*period {
+			b.spare *= 0.9
 		}
-		b.starved, b.releases = 0, 0
+		b.idled, b.longestGap, b.sizedAt = 0, 0, now
 	}
 }
 

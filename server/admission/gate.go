@@ -181,12 +181,6 @@ func (g *gate) give(now seconds, s slot, latency seconds) {
 	g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.strain())
 	g.inFlight--
 	g.setLimit()
-	if g.backlog.shedding {
-		g.backlog.releases++
-		if g.queue.length == 0 && float64(g.inFlight+1) < 0.9*g.estimator.capacity() {
-			g.backlog.starved++
-		}
-	}
 	if g.queue.length > 0 {
 		g.serve(now)
 	}

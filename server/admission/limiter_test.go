@@ -258,3 +258,27 @@ func TestRecoversWhenEveryRequestTimesOut(t *testing.T) {
 		backlog.Wait()
 	})
 }
+
+func TestArrivalsInClumps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := newLimiter(t, admission.Config{})
+		handler := limiter.Middleware(workers(4, 20*time.Millisecond))
+		// clumps offers a clump four times a second, where the server can finish 50 in that time.
+		clumps := func(size, count int) (served uint64) {
+			before := limiter.Stats().Completed
+			var group sync.WaitGroup
+			for range count {
+				for range size {
+					group.Go(func() { get(handler, "/") })
+				}
+				time.Sleep(250 * time.Millisecond)
+			}
+			group.Wait()
+			return limiter.Stats().Completed - before
+		}
+		clumps(120, 20)
+		assert.Greater(t, clumps(120, 20), uint64(0.85*50*20), "the queue holds enough to work on between clumps")
+		clumps(30, 12)
+		assert.EqualValues(t, 30*12, clumps(30, 12), "and shedding ends with the overload")
+	})
+}

@@ -107,6 +107,7 @@ func (g *gate) pace() pace {
 		owed:       e.probe.owed(g.reviewedAt),
 		limit:      g.limit,
 		atCapacity: e.settled() || g.limit == e.most || g.limit < e.limit,
+		idle:       2*float64(g.inFlight) < min(e.capacity(), float64(g.limit)),
 		baseline:   cmp.Or(e.base.mean, assumedLatency),
 		burstiness: 1 + e.base.variation,
 	}

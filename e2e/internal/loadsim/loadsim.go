@@ -54,7 +54,7 @@ func Run(s Scenario, limiter Limiter) Result {
 		gap := float64(time.Second) / (phase.Load * phase.Capacity())
 		for at := from + time.Duration(gap*random.ExpFloat64()); at < from+phase.Length; at += time.Duration(gap * random.ExpFloat64()) {
 			r.advance(at)
-			r.offer(request{at, time.Duration(s.Cost(random) * float64(phase.Service)), measured})
+			r.offer(request{arrived: at, cost: time.Duration(s.Cost(random) * float64(phase.Service)), measured: measured})
 		}
 		from += phase.Length
 		r.advance(from)
@@ -71,6 +71,7 @@ func Run(s Scenario, limiter Limiter) Result {
 type request struct {
 	arrived, cost time.Duration
 	measured      bool
+	number        int
 }
 
 type run struct {
@@ -78,7 +79,8 @@ type run struct {
 	began   time.Time
 	from    time.Duration // when the measured phase began
 	backend backend
-	offered int
+	count   int          // of all requests
+	offered int          // in the measured phase
 	endings endings      // of a limiter that never waits
 	idle    chan request // to callers between requests, for one that does
 	callers sync.WaitGroup
@@ -100,7 +102,8 @@ func (r *run) advance(to time.Duration) {
 }
 
 func (r *run) offer(q request) {
-	if q.measured {
+	r.count++
+	if q.number = r.count; q.measured {
 		r.offered++
 	}
 	if !r.limiter.Waits {
@@ -131,7 +134,7 @@ func (r *run) start(q request) (ending, bool) {
 	if r.limiter.Waits && r.now() > q.arrived {
 		// Waiters admitted in one instant would reach the backend in the scheduler's order. Under a microsecond each
 		// puts them in an order that depends on the seed alone.
-		time.Sleep(q.arrived%time.Microsecond + 1)
+		time.Sleep(time.Duration(q.number%997 + 1))
 	}
 	return ending{q, r.backend.enter(r.now(), q.cost), release}, true
 }
