@@ -43,7 +43,7 @@ type model struct {
 	byID   map[ID]*modelCall
 	paused map[string]Millis // by origin and path
 	starts map[string][]Millis
-	// calm is true until a server has said anything that could hold a call back.
+	// calm is true until a server has said anything, or an attempt may have timed out, that could hold a call back.
 	calm bool
 }
 
@@ -68,7 +68,7 @@ func TestProperties(t *testing.T) {
 			"key": func(t *rapid.T) {
 				rapid.SampledFrom([]func(string){m.g.Cancel, m.g.Flush}).Draw(t, "verb")(rapid.SampledFrom([]string{"a", "b", "s"}).Draw(t, "key"))
 			},
-			"wait": func(t *rapid.T) { m.wait(rapid.SampledFrom([]Millis{1, 40, 350, 2000, 40_000}).Draw(t, "ms")) },
+			"wait": func(t *rapid.T) { m.wait(rapid.SampledFrom([]Millis{1, 40, 350, 490, 2000, 40_000}).Draw(t, "ms")) },
 			"":     func(*rapid.T) { m.drain() },
 		})
 		m.finish()
@@ -153,6 +153,9 @@ func (m *model) release(c *modelCall, bodyDone bool) {
 }
 
 func (m *model) wait(lengthMs Millis) {
+	if len(m.live(func(c *modelCall) bool { return c.TimeoutMs > 0 || c.AttemptTimeoutMs > 0 })) > 0 {
+		m.calm = false
+	}
 	for end := m.now + lengthMs; m.now < end; {
 		require.Greater(m.t, m.g.WakeAt(), m.now, "a timer that is already due would spin")
 		m.now = min(end, m.g.WakeAt())
@@ -231,8 +234,8 @@ func (m *model) checkNothingIsLeftWaiting() {
 	for _, c := range m.live(func(c *modelCall) bool { return !c.attempt && c.settled == 0 }) {
 		why := m.g.Why(c.ID)
 		require.NotEqual(m.t, NotWaiting, why)
-		if m.calm && m.config.RateLimit == 0 && why > ForSlot && c.AttemptTimeoutMs == Default {
-			require.True(m.t, slices.ContainsFunc(m.calls, func(c *modelCall) bool { return c.AttemptTimeoutMs > 0 }), "held back with no cause")
+		if m.calm && m.config.RateLimit == 0 {
+			require.LessOrEqual(m.t, why, ForSlot, "held back with no cause")
 		}
 		reserved := 0
 		if c.Priority != High && slots >= 3 {

@@ -30,11 +30,11 @@ func newSharing(c *call, r *Request, origin string) sharing {
 
 // share joins a read that is ready to go to an identical one, or else offers it for others to join.
 func (g *Governor) share(c *call) bool {
-	if c.ties.sharing.key == "" || c.retry.attempts > 0 {
+	if c.ties.sharing.key == "" || c.retry.attempts > 0 || c.ties.followed() {
 		return false
 	}
 	key := c.ties.sharing.key
-	if leader := g.shares.leaders[key]; leader != nil && g.shares.joinable(leader, c) {
+	if leader := g.shares.leaders[key]; leader != nil && leader != c && g.shares.joinable(leader, c) {
 		g.follow(c, leader)
 		return true
 	}
