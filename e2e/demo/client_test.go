@@ -1,12 +1,14 @@
 package demo
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -48,6 +50,32 @@ func setLab(t *testing.T, d *demoproc.Demo, settings string) {
 	t.Helper()
 	response, body := send(t, d, http.MethodPut, "/api/lab", settings)
 	require.Equal(t, http.StatusOK, response.StatusCode, body)
+}
+
+// overload slows the database and searches far faster than it can answer, until stop. It counts as the same client
+// as the test's tabs and requests, which fairness would otherwise let past.
+func overload(t *testing.T, d *demoproc.Demo) (stop func()) {
+	setLab(t, d, `{"delayMs":100}`)
+	ctx, cancel := context.WithCancel(t.Context())
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.URL+"/api/search?q=a", nil)
+	require.NoError(t, err)
+	var searching sync.WaitGroup
+	for range 80 {
+		searching.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+				if response, err := http.DefaultClient.Do(request.Clone(ctx)); err == nil {
+					_, _ = io.Copy(io.Discard, response.Body)
+					response.Body.Close()
+				}
+			}
+		})
+	}
+	t.Cleanup(searching.Wait)
+	eventually(t, "overload", func() bool { return metric(t, d, `bulkhead_refused_total{name="cities"`) > 0 })
+	return func() {
+		cancel()
+		setLab(t, d, `{}`)
+	}
 }
 
 // metric returns the sum of the series on /metrics whose name and labels match pattern.

@@ -29,7 +29,7 @@ func inspect(t *testing.T) page {
 		const fetch = async (input) => {
 			const url = String(input.url ?? input);
 			if (url.includes("hold")) await new Promise((resolve) => { window.release = resolve; });
-			return url.includes("busy") ? new Response("", { status: 429, headers: { "Retry-After": "100" } }) : new Response("");
+			return url.includes("busy") ? new Response("", { status: 429, headers: { "Retry-After": "100" } }) : new Response();
 		};
 		window.governor = createGovernor({ fetch, concurrency: 1, tabs: false });
 		window.call = (url, init) => governor.fetch(url, init).then((response) => response.text(), () => {});
@@ -71,12 +71,12 @@ func TestDevtoolsStaysFlatAndGoesIdle(t *testing.T) {
 	t.Parallel()
 	p := inspect(t)
 	const calls = `for (let batch = 0; batch < %d; batch++) {
-		await Promise.all(Array.from({ length: 1500 }, (_, i) => call("/items?n=" + batch + "-" + i)));
+		await Promise.all(Array.from({ length: 1200 }, (_, i) => call("/items?n=" + i + "x".repeat(500))));
 		await new Promise((resolve) => setTimeout(resolve, 60));
 	}`
 	p.run(fmt.Sprintf(calls, 2))
 	early := p.heap()
-	p.run(fmt.Sprintf(calls, 12)) // An hour of typing.
+	p.run(fmt.Sprintf(calls, 6)) // Two calls a second for an hour.
 	p.await(inspector+".waits", "Nothing waiting")
 	growth := p.heap() - early
 	t.Logf("the heap grew by %.0f bytes", growth)

@@ -75,8 +75,7 @@ func TestTypingWhileTheServerRefuses(t *testing.T) {
 	p.await("#old, "+options, `^ \| Nairobi$`) // With no further key.
 
 	// Admission lets some searches through, so type until one is refused.
-	setLab(t, d, `{"typists":100,"client":"plain","delayMs":1000}`)
-	eventually(t, "overload", func() bool { return metric(t, d, "bulkhead_refused_total") > 0 })
+	stop := overload(t, d)
 	eventually(t, "a refused search", func() bool {
 		p.retype("oslo" + kb.Enter)
 		p.await("#status", "busy|cities")
@@ -87,6 +86,6 @@ func TestTypingWhileTheServerRefuses(t *testing.T) {
 		return p.await("#status", "(busy|One city)")[0] == "busy"
 	})
 	p.retype("lisbon")
-	setLab(t, d, `{}`)
+	stop()
 	p.await("#old, "+options, `^ \| Lisbon`)
 }

@@ -45,7 +45,7 @@ func TestOtherOriginsMaySearchAndNothingElse(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, response.StatusCode, path)
 	}
 
-	setLab(t, d, `{"typists":100,"client":"plain","delayMs":1000}`)
+	defer overload(t, d)()
 	var refusal *http.Response
 	eventually(t, "a refusal", func() bool {
 		refusal, _ = send(t, d, http.MethodGet, "/api/search?q=a", "", from...)
@@ -54,7 +54,6 @@ func TestOtherOriginsMaySearchAndNothingElse(t *testing.T) {
 	assert.Equal(t, "*", refusal.Header.Get("Access-Control-Allow-Origin"))
 	assert.Contains(t, refusal.Header.Get("Access-Control-Expose-Headers"), "Retry-After")
 	assert.NotEmpty(t, refusal.Header.Get("Retry-After"))
-	assert.Positive(t, metric(t, d, `bulkhead_refused_total{name="cities"`))
 
 	eventually(t, "a booking, which a full search pool must not sink", func() bool {
 		response, _ := send(t, d, http.MethodPost, "/api/bookings", `{"account":"a","city":3448439,"nights":2}`, "Idempotency-Key", `"k"`)
