@@ -17,6 +17,10 @@ const (
 	significant = 3
 	// assumedVariation stands in until it is measured: that of a typical database query.
 	assumedVariation = 0.3
+	// mostVariation keeps one freak request from making windows so long that the limit stops moving.
+	mostVariation = 30
+	// leastFirm is the fewest samples that a baseline is trusted on.
+	leastFirm = 32
 )
 
 // moments accumulates latencies.
@@ -118,7 +122,7 @@ func (b *baseline) merge(doubt, trust float64) (changed bool) {
 // observe notes the variation within a window of any requests. A small cohort can miss the rare, dear ones
 // altogether; this notices them.
 func (b *baseline) observe(window moments) {
-	if b.known.count < 32 && b.early.count < 500 {
+	if b.known.count < leastFirm && b.early.count < 500 {
 		// In the first moments the quick end together and then the slow, so only the whole shows the variation.
 		b.early = moments{b.early.count + window.count, b.early.sum + window.sum, b.early.squares + window.squares}
 		window, b.observed = b.early, 0
@@ -131,6 +135,7 @@ func (b *baseline) observe(window moments) {
 	}
 }
 
+// reckon updates the variation.
 func (b *baseline) reckon() {
 	// A few samples say little about variation, so the assumed figure counts as a few more.
 	const weight = 12
@@ -138,11 +143,11 @@ func (b *baseline) reckon() {
 	if b.known.count > 0 {
 		known += b.known.count * b.known.variance() / (b.mean * b.mean)
 	}
-	b.variation = max(b.spread, known/(b.known.count+weight))
+	b.variation = min(max(b.spread, known/(b.known.count+weight)), mostVariation)
 }
 
 // firm reports whether the mean rests on enough samples to cut the limit deeply.
-func (b *baseline) firm() bool { return b.known.count >= max(32, b.enough()/2) }
+func (b *baseline) firm() bool { return b.known.count >= max(leastFirm, b.enough()/2) }
 
 // error is the standard error of the mean, as a share of it.
 func (b *baseline) error() float64 { return b.noise(max(firstLimit, b.known.count)) }

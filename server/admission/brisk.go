@@ -40,13 +40,12 @@ func (g *gate) acquireBriskly(ctx context.Context, caller Caller, permit *Permit
 // releaseBriskly ends an untimed call, unless someone may be waiting for that.
 func (g *gate) releaseBriskly(p *Permit) bool {
 	g.mu.Lock()
-	release := !p.ended && g.inFlight < g.limit
+	release := !p.ended && g.inFlight < g.limit && g.leases.lapsed == 0
 	if release {
 		p.ended = true
 		g.completed++
-		if g.leases.give(p.slot.term) {
-			g.inFlight--
-		}
+		g.inFlight--
+		g.leases.give(p.slot.term)
 	}
 	g.mu.Unlock()
 	return release

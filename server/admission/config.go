@@ -11,7 +11,7 @@ import (
 
 // Config adjusts a Limiter. The zero Config is right for most services.
 type Config struct {
-	// MaxLimit is the highest that the limit goes. Default: 10,000.
+	// MaxLimit is the most requests at once, not counting streams and those inside a Bulkhead. Default: 10,000.
 	MaxLimit int
 	// MaxQueue is the most requests that wait for a slot. Default: 10,000.
 	MaxQueue int

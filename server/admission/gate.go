@@ -34,7 +34,7 @@ type verdict struct {
 // goroutine. Its slow work is done by whichever call finds it due, and by a timer only while requests wait.
 type gate struct {
 	epoch    time.Time
-	overload Reason
+	overload Reason // what it calls a refusal for want of room
 	maxQueue int
 	log      refusalLog
 
@@ -42,7 +42,7 @@ type gate struct {
 
 	mu       sync.Mutex
 	untimed  int // calls since the last timed one
-	limit    int // the estimator's, less what pressure takes
+	limit    int // the estimator's, within what pressure and lapsed requests leave
 	inFlight int
 	stalled  bool // nothing has ended for far longer than a request takes
 	closed   bool
@@ -51,11 +51,12 @@ type gate struct {
 	arrived, admitted, completed, abandoned uint64
 	refused                                 Refusals
 
-	reviewedAt, movedAt seconds
-	timer               *time.Timer
-	timerSet            bool
-	median, quickest    quantile
-	turnedAway          float64 // refusals in the last few seconds: callers who will be back
+	reviewedAt       seconds
+	movedAt          seconds // when a slot was last taken or freed
+	timer            *time.Timer
+	timerSet         bool
+	median, quickest quantile // of latency
+	turnedAway       float64  // refusals in the last few seconds: callers who will be back
 
 	queue     queue
 	backlog   backlog
@@ -174,12 +175,11 @@ func (g *gate) give(now seconds, s slot, latency seconds) {
 		g.median.add(latency, 0.5)
 		g.quickest.add(latency, 0.05)
 	}
-	if !g.leases.give(s.term) {
-		return
+	if g.leases.give(s.term) {
+		g.movedAt, g.stalled = now, false
+		g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.strain())
+		g.inFlight--
 	}
-	g.movedAt, g.stalled = now, false
-	g.estimator.end(now, s, latency, g.inFlight >= g.limit, g.strain())
-	g.inFlight--
 	g.setLimit()
 	if g.queue.length > 0 {
 		g.serve(now)
@@ -197,7 +197,7 @@ func (g *gate) strain() strain {
 }
 
 func (g *gate) setLimit() {
-	if g.limit = min(g.estimator.limit, g.squeeze.limit); g.closed {
+	if g.limit = max(0, min(g.estimator.limit, g.squeeze.limit, g.estimator.most-g.leases.lapsed)); g.closed {
 		g.limit = 0
 	}
 }

@@ -10,6 +10,7 @@ type leases struct {
 	term     uint32
 	held     [2]int // by the parity of the term
 	termEnds seconds
+	lapsed   int // and not yet ended
 }
 
 func (l *leases) take() (term uint32) {
@@ -20,6 +21,7 @@ func (l *leases) take() (term uint32) {
 // give returns a slot, and reports whether it still counted.
 func (l *leases) give(term uint32) bool {
 	if l.term-term > 1 {
+		l.lapsed--
 		return false
 	}
 	l.held[term&1]--
@@ -34,6 +36,7 @@ func (l *leases) renew(now, length seconds) (lapsed int) {
 	l.termEnds = now + max(shortestLease, length)
 	l.term++
 	lapsed, l.held[l.term&1] = l.held[l.term&1], 0
+	l.lapsed += lapsed
 	return lapsed
 }
 

@@ -27,7 +27,7 @@ func (g *gate) review(now seconds) {
 	if !e.fixed {
 		if lapsed := g.leases.renew(now, max(20*seconds(g.median), 4*e.stallTime())); lapsed > 0 {
 			g.inFlight -= lapsed
-			e.closeCohort(now)
+			e.lapsed(now, lapsed, g.stalled)
 		}
 	} else if e.base.seats == 0 && now-e.probe.measuredAt > shortestLease {
 		e.closeCohort(now) // A bulkhead's slots never lapse, but one stuck call must not stop the measuring.

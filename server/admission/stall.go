@@ -40,3 +40,12 @@ func (e *estimator) stalled(now seconds, inFlight int) {
 	}
 	e.limit = min(max(e.limit, inFlight)+step, e.most)
 }
+
+// lapsed is told that slots have stopped counting. If they were added because of a stall they are taken back, or a
+// backend that hangs would be sent ever more.
+func (e *estimator) lapsed(now seconds, count int, stalled bool) {
+	e.closeCohort(now)
+	if stalled {
+		e.limit = max(min(e.limit, firstLimit), e.limit-count)
+	}
+}

@@ -12,7 +12,7 @@ func (g *gate) screen(now seconds, c class, budget seconds) verdict {
 	case g.closed:
 		return g.refuse(now, ReasonShutdown)
 	case g.limit == 0:
-		return g.refuse(now, ReasonMemory)
+		return g.refuse(now, g.overload)
 	case budget <= seconds(g.quickest):
 		// With no samples to correct it, an old figure could refuse short budgets for ever.
 		g.quickest *= 0.99

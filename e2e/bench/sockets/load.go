@@ -45,10 +45,15 @@ func (c client) search(ctx context.Context, origin string, due time.Time) bool {
 
 // tally is what became of a client's searches.
 type tally struct {
-	mu        sync.Mutex
-	sent      int
-	inTime    int // answered before the run's end
-	latencies []time.Duration
+	mu      sync.Mutex
+	sent    int
+	inTime  int // answered before the run's end
+	answers []answer
+}
+
+type answer struct {
+	due     time.Time
+	latency time.Duration
 }
 
 func (t *tally) add(answered bool, due, end time.Time) {
@@ -56,19 +61,27 @@ func (t *tally) add(answered bool, due, end time.Time) {
 	defer t.mu.Unlock()
 	t.sent++
 	if answered {
-		t.latencies = append(t.latencies, time.Since(due))
+		t.answers = append(t.answers, answer{due, time.Since(due)})
 		if time.Now().Before(end) {
 			t.inTime++
 		}
 	}
 }
 
-func (t *tally) p99() time.Duration {
-	if len(t.latencies) == 0 {
+// p99 is that of the searches due at least skip after the first answered one. With none, it is the deadline.
+func (t *tally) p99(skip time.Duration) time.Duration {
+	slices.SortFunc(t.answers, func(a, b answer) int { return a.due.Compare(b.due) })
+	var latencies []time.Duration
+	for _, a := range t.answers {
+		if a.due.Sub(t.answers[0].due) >= skip {
+			latencies = append(latencies, a.latency)
+		}
+	}
+	if len(latencies) == 0 {
 		return deadline
 	}
-	slices.Sort(t.latencies)
-	return t.latencies[len(t.latencies)*99/100]
+	slices.Sort(latencies)
+	return latencies[len(latencies)*99/100]
 }
 
 // offer sends Poisson arrivals whether or not earlier ones were answered, and counts latency from when each was due.

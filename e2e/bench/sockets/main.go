@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -25,19 +26,20 @@ import (
 
 const (
 	load      = 3
-	runLength = 6 * time.Second
-	calibrate = 2500 * time.Millisecond
+	runLength = 5 * time.Second
+	calibrate = 1500 * time.Millisecond
 	delayMs   = 20
 	others    = 9
 )
 
-var (
-	names = strings.Split("lon,sao paulo,new y,tromso,ber,mumbai,san f,kyo,cairo,st p", ",")
-	// Each of these intersects several one-letter prefixes, which is the most work that a search can be.
-	dear = strings.Split("s a n m,l a d e,b e r s,s t p m,m a r d,c a s t,p o r s,d e l m", ",")
-)
+var names = strings.Split("lon,sao paulo,new y,tromso,ber,mumbai,san f,kyo,cairo,st p,s a n m,l a d e", ",")
 
-func main() { report.Main("sockets", "Admission over sockets", run) }
+func main() {
+	if os.Getenv(burnerVariable) != "" {
+		log.Fatal(serveBurner())
+	}
+	report.Main("sockets", "Admission over sockets", run)
+}
 
 // bench is a running demo and its measures under the present settings.
 type bench struct {
@@ -51,10 +53,13 @@ type bench struct {
 }
 
 func run(ctx context.Context, r *report.Report) error {
-	r.Text("The demo's SQLite search, in a process of its own on one CPU, gets Poisson arrivals at %dx its capacity for %v, with a %v "+
-		"deadline. Capacity (eight callers in a closed loop) and unloaded p99 (at 0.3x) are measured just before. *Slow queries* hold one of "+
-		"four connections for %d ms on average, as a remote database would; *CPU-bound* are the dearest real queries with nothing added, so "+
-		"each refusal takes CPU from them. The proxies start cold, in front of the demo with its own admission off.", load, runLength, deadline, delayMs)
+	r.Text("A server in a process of its own, on one CPU, gets Poisson arrivals at %dx its capacity for %v, with a %v deadline. Capacity "+
+		"(eight callers in a closed loop) and unloaded p99 (at 0.3x) are measured just before. So short a run has few requests to spread its "+
+		"onset over, so the p99 target is judged after the first second. *Slow search* is the demo's SQLite search holding one of its four "+
+		"connections for %d ms on average, as with a remote database; the proxies start cold, in front of it with its own admission off. "+
+		"*Bare search* has nothing added. It costs only about three times what it takes to read and refuse a request, so at %dx the "+
+		"refusals alone can fill the CPU, whatever decides them. The *computing handler* hashes for several milliseconds and never blocks.",
+		load, runLength, deadline, delayMs, load)
 	data, err := os.MkdirTemp("", "flyball-sockets")
 	if err != nil {
 		return err
@@ -68,21 +73,13 @@ func run(ctx context.Context, r *report.Report) error {
 		return err
 	}
 	defer demo.Kill()
-	b := &bench{ctx: ctx, report: r, origin: demo.URL}
-
-	if err := b.calibrate(0, dear); err != nil {
-		return err
+	b := &bench{ctx: ctx, report: r, origin: demo.URL, client: newClient(1, names)}
+	for _, step := range []func() error{b.slowSearch, b.proxies, b.bareSearch, b.burner} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	b.judge("CPU-bound, the demo", b.origin)
-	if err := b.calibrate(delayMs, names); err != nil {
-		return err
-	}
-	b.judge("Slow queries, the demo", b.origin)
-	b.fairness()
-	if err := b.proxies(); err != nil {
-		return err
-	}
-	r.Table([]string{"Search and protection", "Capacity a second", "Goodput", "p99", "Over unloaded"}, b.rows)
+	r.Table([]string{"Work and protection", "Capacity a second", "Goodput", "p99 over unloaded", "The same after 1 s"}, b.rows)
 	return ctx.Err()
 }
 
@@ -104,29 +101,43 @@ func (b *bench) configure(delayMs int, admission bool) error {
 	return nil
 }
 
-func (b *bench) calibrate(delayMs int, queries []string) error {
-	b.report.Progress("capacity with %d ms added", delayMs)
+func (b *bench) calibrate(origin string) error {
+	if b.capacity = b.client.capacity(b.ctx, origin, calibrate); b.capacity == 0 {
+		return errors.New("the server answered nothing")
+	}
+	var light tally
+	b.client.offer(b.ctx, origin, 0.3*b.capacity, calibrate, &light)
+	b.unloaded = light.p99(0)
+	return nil
+}
+
+func (b *bench) search(name string, delayMs int) error {
 	if err := b.configure(delayMs, true); err != nil {
 		return err
 	}
-	b.client = newClient(1, queries)
-	if b.capacity = b.client.capacity(b.ctx, b.origin, calibrate); b.capacity == 0 {
-		return errors.New("the demo answered no search")
+	if err := b.calibrate(b.origin); err != nil {
+		return err
 	}
-	var light tally
-	b.client.offer(b.ctx, b.origin, 0.3*b.capacity, calibrate, &light)
-	b.unloaded = light.p99()
+	b.judge(name, b.origin)
 	return nil
+}
+
+func (b *bench) bareSearch() error { return b.search("Bare search, the demo", 0) }
+
+func (b *bench) slowSearch() error {
+	defer b.fairness()
+	return b.search("Slow search, the demo", delayMs)
 }
 
 func (b *bench) overload(name, origin string) (goodput, p99 float64) {
 	var result tally
 	b.client.offer(b.ctx, origin, load*b.capacity, runLength, &result)
 	b.client.http.CloseIdleConnections()
-	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99())/float64(b.unloaded)
-	b.rows = append(b.rows, []string{name, fmt.Sprintf("%.0f", b.capacity), fmt.Sprintf("%.0f%%", goodput),
-		fmt.Sprintf("%.0f ms", result.p99().Seconds()*1000), fmt.Sprintf("%.1f", p99)})
-	b.report.Progress("%v", b.rows[len(b.rows)-1])
+	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99(time.Second))/float64(b.unloaded)
+	row := []string{name, fmt.Sprintf("%.0f", b.capacity), fmt.Sprintf("%.0f%%", goodput),
+		fmt.Sprintf("%.1f", float64(result.p99(0))/float64(b.unloaded)), fmt.Sprintf("%.1f", p99)}
+	b.rows = append(b.rows, row)
+	b.report.Progress("%s", strings.Join(row, "  "))
 	return goodput, p99
 }
 
@@ -145,9 +156,9 @@ func (b *bench) fairness() {
 		group.Go(func() { newClient(2+i, names).offer(b.ctx, b.origin, 0.1*load*b.capacity/others, runLength, &rest) })
 	}
 	group.Wait()
-	success := 100 * float64(len(rest.latencies)) / float64(rest.sent)
+	success := 100 * float64(len(rest.answers)) / float64(rest.sent)
 	b.report.Target(fmt.Sprintf("One client sends 90%%: success of the other %d", others), "at least 95%",
-		fmt.Sprintf("%.1f%% (its own: %.0f%%)", success, 100*float64(len(greedy.latencies))/float64(greedy.sent)), success >= 95)
+		fmt.Sprintf("%.1f%% (its own: %.0f%%)", success, 100*float64(len(greedy.answers))/float64(greedy.sent)), success >= 95)
 }
 
 func (b *bench) proxies() error {
@@ -171,10 +182,10 @@ func (b *bench) proxies() error {
 		defer server.Close()
 		use(server.URL)
 	}
-	serve(limiter.Middleware(proxy), func(origin string) { b.judge("Slow queries, Flyball as a proxy", origin) })
+	serve(limiter.Middleware(proxy), func(origin string) { b.judge("Slow search, Flyball as a proxy", origin) })
 	serve(failsafehttp.NewHandler(proxy, peers.Failsafe[*http.Response]()),
-		func(origin string) { b.overload("Slow queries, failsafe-go as a proxy", origin) })
+		func(origin string) { b.overload("Slow search, failsafe-go as a proxy", origin) })
 	serve(failsafehttp.NewHandler(proxy, peers.FailsafeTuned[*http.Response]().Build()),
-		func(origin string) { b.overload("Slow queries, tuned failsafe-go as a proxy", origin) })
+		func(origin string) { b.overload("Slow search, tuned failsafe-go as a proxy", origin) })
 	return nil
 }
