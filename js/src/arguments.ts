@@ -72,6 +72,7 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   const kept = input instanceof Request && Object.keys(init).length === 0 ? referrerOf(input) : {};
   const request = new Request(input, { ...kept, ...init, signal: null });
   for (const name in request) delete init[name as keyof RequestInit];
+  delete init.body; // Firefox's Request has no such property
   const size = body == null && request.body !== null ? NaN : sizeOf(body);
   const read = { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size };
   // A Request does not tell the size of its body, which a save needs in case it has to leave with `keepalive`.

@@ -229,6 +229,7 @@ func (g *Governor) expire(c *call) {
 		if c.unanswered(g.now) {
 			g.land(c, failed, &noHints)
 		}
+		g.slice.count(g.now)
 		g.leave(c, CodeTimeout)
 	case c.state == sleeping:
 		g.advance(c)

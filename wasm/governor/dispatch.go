@@ -84,6 +84,7 @@ func (g *Governor) turnAway(c *call, r *route) bool {
 	if until <= g.now || until < c.deadline && until-g.now <= c.retry.patienceMs && !r.reach.outage.open(g.now) {
 		return false
 	}
+	g.slice.count(g.now)
 	g.refuse(c, code, until)
 	return true
 }
@@ -101,6 +102,10 @@ func (g *Governor) dispatch(s *scope) {
 				g.timers.set(&s.timer, wake)
 			}
 			g.starved(s)
+			return
+		}
+		if at := g.slice.resumeAt(); at > g.now && c.route != s.routeFor(c.path, g.now) {
+			g.timers.set(&s.timer, at)
 			return
 		}
 		// Routes change as evidence comes in. Calls move when they reach the front, not all at once.
@@ -125,9 +130,13 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 	wake = Never
 	for n := s.routes.busy.head; n != nil; {
 		r := n.item
-		if r.reach != nil && r.queued > 0 && g.review(s, r) {
-			ready, wake, n = [priorities]*call{}, Never, s.routes.busy.head
-			continue
+		if r.reach != nil && r.queued > 0 {
+			if at := g.slice.resumeAt(); at > g.now {
+				wake = min(wake, at)
+			} else if g.review(s, r) {
+				ready, wake, n = [priorities]*call{}, Never, s.routes.busy.head
+				continue
+			}
 		}
 		n = n.next
 		if r.queued == 0 {
@@ -163,15 +172,21 @@ func (g *Governor) review(s *scope, r *route) bool {
 	stale := r.stale
 	r.stale = false
 	for p := range r.lanes {
-		r.lanes[p].each(func(c *call) {
-			if stale {
-				if proper := s.routeFor(c.path, g.now); proper != r {
-					g.place(c, proper)
-					return
-				}
+		for n := r.lanes[p].head; n != nil; {
+			c, proper := n.item, r
+			if n = n.next; stale {
+				proper = s.routeFor(c.path, g.now)
 			}
-			g.turnAway(c, r)
-		})
+			if proper != r {
+				g.place(c, proper)
+			} else {
+				g.turnAway(c, r)
+			}
+			if g.slice.resumeAt() > g.now {
+				r.stale, r.reviewedUntil = stale, 0
+				return true
+			}
+		}
 	}
 	return true
 }

@@ -58,6 +58,7 @@ type Governor struct {
 	shares  shares
 	typists typists
 	tabs    tabs
+	slice   slice
 	warned  bool
 
 	actions []Action
@@ -94,14 +95,19 @@ func (g *Governor) Next() (Action, bool) {
 }
 
 // WakeAt is when Next must be called again if no event comes first. It is [Never] for an idle governor.
-func (g *Governor) WakeAt() Millis { return g.timers.earliest() }
+func (g *Governor) WakeAt() Millis {
+	if len(g.timers) == 0 {
+		return Never
+	}
+	return max(g.timers[0].at, g.slice.resumeAt())
+}
 
 // Counts returns how many calls are waiting and how many hold a slot.
 func (g *Governor) Counts() (waiting, inFlight int) { return g.waiting, g.inFlight }
 
 func (g *Governor) decide() {
 	for {
-		if len(g.timers) > 0 && g.timers[0].at <= g.now {
+		if len(g.timers) > 0 && g.timers[0].at <= g.now && g.slice.resumeAt() <= g.now {
 			if t := g.timers.pop(); t.call != nil {
 				g.expire(t.call)
 			} else {

@@ -27,13 +27,6 @@ func (ts *timers) set(t *timer, at Millis) {
 	}
 }
 
-func (ts *timers) earliest() Millis {
-	if len(*ts) == 0 {
-		return Never
-	}
-	return (*ts)[0].at
-}
-
 func (ts *timers) pop() *timer { return heap.Pop(ts).(*timer) }
 
 func (ts *timers) Len() int { return len(*ts) }
