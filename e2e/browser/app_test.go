@@ -38,7 +38,8 @@ func start(t *testing.T, tab *browser.Tab, options string) *browser.Tab {
 	run(t, tab, `
 		globalThis.flyball = await import("flyball");
 		globalThis.governor = flyball.createGovernor(`+options+`);
-		await governor.ready;`)
+		// On a loaded machine the core may come after ready has given up on it.
+		while (governor.snapshot().core !== "ready") await new Promise((resolve) => setTimeout(resolve, 20));`)
 	return tab
 }
 

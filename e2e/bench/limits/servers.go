@@ -125,7 +125,7 @@ func awaitListening(addr string) (err error) {
 
 func end(cmd *exec.Cmd) {
 	if cmd.Process != nil {
-		cmd.Process.Kill()
-		cmd.Wait()
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 	}
 }

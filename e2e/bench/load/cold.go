@@ -26,7 +26,7 @@ func coldLoad(s *stage.Stage, r *report.Report, a *assets) error {
 		s.Mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", contentType)
 			w.Header().Set("Content-Encoding", "br")
-			w.Write(one.brotli)
+			_, _ = w.Write(one.brotli)
 		})
 	}
 	serve("/flyball/app.js", "text/javascript", a.flyballApp)

@@ -35,7 +35,7 @@ func run(ctx context.Context, r *report.Report) error {
 	s.Mux.HandleFunc("/held.wasm", func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-time.After(3 * time.Second):
-			w.Write(a.module.raw)
+			_, _ = w.Write(a.module.raw)
 		case <-r.Context().Done():
 		}
 	})

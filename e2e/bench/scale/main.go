@@ -28,7 +28,7 @@ func run(ctx context.Context, r *report.Report) error {
 		w.Header().Set("Content-Length", strconv.Itoa(downloadBytes))
 		chunk := make([]byte, downloadBytes/200)
 		for range 200 {
-			w.Write(chunk)
+			_, _ = w.Write(chunk)
 		}
 	})
 	s.Mux.HandleFunc("/slow/", func(w http.ResponseWriter, _ *http.Request) {

@@ -299,6 +299,7 @@ test("what fetch rejects at once is rejected at once, and not retried", async ()
 });
 
 test("it can replace the global fetch", async () => {
+  clock.freeze();
   globalThis.fetch = governNow().fetch;
   await governors[0].ready;
   equal(await (await fetch("/a")).text(), "/a");

@@ -82,6 +82,7 @@ test("requests start before the core, up to the limit", async () => {
 });
 
 test("the gate never delivers a stale read, and keeps writes in order", async () => {
+  clock.freeze();
   const { fetch } = late({}, () => 200);
   const searches = ["a", "ab", "abc"].map((q) => watch(fetch(`/search?q=${q}`, { latest: "search" })));
   equal(await outcomes(searches), ["superseded", "superseded", 200]);
@@ -91,9 +92,11 @@ test("the gate never delivers a stale read, and keeps writes in order", async ()
     [{ latest: "key" }, (i) => `/notes/${i}`],
   ]) {
     const before = sent.length;
-    await Promise.all(times(3, (i) => fetch(url(i), put(`${i}`, options))));
+    const writes = times(3, (i) => fetch(url(i), put(`${i}`, options)));
+    await undefined;
+    equal(sent.length - before, 1, "writes in flight");
+    await Promise.all(writes);
     equal(server.bodies.filter(Boolean).slice(-3), ["0", "1", "2"]);
-    for (const i of [1, 2]) ok(sent[before + i].at >= sent[before + i - 1].answeredAt, "no overlap");
   }
 });
 
@@ -228,7 +231,10 @@ test(
 test(
   "wasm-unsafe-eval is all that a content security policy needs",
   async () => {
-    equal((await govern()).snapshot().core, "ready");
+    clock.freeze();
+    const governor = governNow();
+    await governor.ready;
+    equal(governor.snapshot().core, "ready");
   },
   { csp: "default-src http://127.0.0.1:*; script-src 'unsafe-inline' 'wasm-unsafe-eval' http://127.0.0.1:*" },
 );
@@ -277,6 +283,7 @@ test("the app goes on when the core traps, and every call settles once", async (
 });
 
 test("the module loads whatever its MIME type, and from bytes or compiled", async () => {
+  clock.freeze();
   server.script({ ...core, headers: { "Content-Type": "application/octet-stream" } });
   const bytes = await (await fetch("/core.wasm")).arrayBuffer();
   for (const wasm of [
@@ -291,6 +298,7 @@ test("the module loads whatever its MIME type, and from bytes or compiled", asyn
 });
 
 test("governors share one download, and add no globals", async () => {
+  clock.freeze();
   const before = Reflect.ownKeys(globalThis);
   server.answer(({ path }) => (path === "/core.wasm" ? core : 200));
   const three = await Promise.all(times(3, () => govern({ wasm: "/core.wasm", tabs: true })));

@@ -136,5 +136,5 @@ test("a URL of 100 KB is governed, and one past the bound is refused clearly", a
   const path = `/${"é/".repeat(14_000)}`;
   equal((await fetch(path, { method: "PUT" })).status, 200);
   equal(sent[0].url, new URL(path, location.href).href);
-  matches((await rejection(fetch(`/${"a".repeat(1 << 20)}`))).message, /URL must be at most \d+/);
+  matches((await rejection(fetch(`/${"a".repeat(500_000)}`))).message, /URL must be at most \d+/);
 });

@@ -194,7 +194,8 @@ test("an idle governor keeps no timer", async () => {
   clock.freeze();
   const { fetch, run } = await govern({ tabs: true });
   server.script(503, 200);
-  await clock.run(fetch("/a", { latest: "key", timeout: 60_000, attemptTimeout: 30_000 }).then((r) => r.text()));
+  const response = await clock.run(fetch("/a", { latest: "key", timeout: 60_000, attemptTimeout: 30_000 }));
+  await response.text();
   await clock.run(run(() => 1, { timeout: 60_000 }));
   await idle();
   equal(clock.pending, 0);

@@ -31,7 +31,9 @@ async function run() {
 }
 
 function describe(error) {
-  const attempts = sent.slice(-30).map((s) => `${s.method} ${s.path} at ${Math.round(s.at)}: ${s.status ?? "open"}`);
+  const attempts = sent
+    .slice(-30)
+    .map((s) => `${s.method} ${s.path.slice(0, 60)} at ${Math.round(s.at)}: ${s.status ?? "open"}`);
   return [
     `${error}\n${error?.stack ?? ""}`,
     `${sent.length} sent by ${Math.round(clock.now())} ms: ${attempts.join("; ")}`,

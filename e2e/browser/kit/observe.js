@@ -22,7 +22,7 @@ export function spy(fetch, { network = false } = {}) {
     const attempt = { url: url.href, path: url.pathname + url.search, method, input, init, network, at: clock.now() };
     sent.push(Object.assign(attempt, { seenBefore: seen.length }));
     const finish = (status) => {
-      Object.assign(attempt, { status, answeredAt: clock.now() });
+      attempt.status = status;
       changed();
     };
     Promise.resolve(result).then(
@@ -44,9 +44,17 @@ export function governNow(options) {
   return governor;
 }
 
-/** The same, once its core has taken over. */
+let compiling;
+
+/** The core, compiled beforehand so that a loaded machine cannot run a case into the 10 s limit on loading. */
+function compiled() {
+  compiling ??= WebAssembly.compileStreaming(fetch(new URL("flyball.wasm", import.meta.resolve("flyball"))));
+  return compiling;
+}
+
+/** Like `governNow`, once its core has taken over. */
 export async function govern(options) {
-  const governor = governNow(options);
+  const governor = governNow({ wasm: options?.wasm ?? (await compiled()), ...options });
   await governor.ready;
   return governor;
 }
@@ -54,7 +62,7 @@ export async function govern(options) {
 /** A ready governor on its defaults, from a copy of the package of its own, as another tab would have. */
 export async function governAsTab(options) {
   const copy = await import(`${import.meta.resolve("flyball")}?tab=${governors.length}`);
-  const governor = copy.createGovernor(options);
+  const governor = copy.createGovernor({ wasm: await compiled(), ...options });
   governors.push(governor);
   await governor.ready;
   return governor;

@@ -51,7 +51,7 @@ func Host(t testing.TB) string {
 	mux.HandleFunc("POST /origins", func(w http.ResponseWriter, r *http.Request) {
 		o := newOrigin("http://"+r.Host, r.URL.Query().Has("h2"))
 		origins.Go(func() { o.closeWhenLeft(t.Context()) })
-		json.NewEncoder(w).Encode(map[string]string{"url": o.api.URL, "control": o.control.URL})
+		_ = json.NewEncoder(w).Encode(map[string]string{"url": o.api.URL, "control": o.control.URL})
 	})
 	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Every case's frame loads the same files from here.

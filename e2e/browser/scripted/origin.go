@@ -109,12 +109,12 @@ func (o *origin) frame(w http.ResponseWriter, r *http.Request) {
 func (o *origin) report(w http.ResponseWriter, r *http.Request) {
 	defer o.leave()
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	io.WriteString(w, "\n")
+	_, _ = io.WriteString(w, "\n")
 	for encoder := json.NewEncoder(w); ; {
 		http.NewResponseController(w).Flush()
 		select {
 		case e := <-o.events:
-			encoder.Encode(e)
+			_ = encoder.Encode(e)
 		case <-r.Context().Done():
 			return
 		}
@@ -179,10 +179,10 @@ func obey(w http.ResponseWriter, c command) {
 		}
 		w.WriteHeader(c.Status)
 	}
-	io.WriteString(w, c.Body)
-	w.Write(make([]byte, c.Filler))
+	_, _ = io.WriteString(w, c.Body)
+	_, _ = w.Write(make([]byte, c.Filler))
 	if c.Core {
 		dist, _ := browser.Dist() // Host has read it
-		w.Write(dist["flyball.wasm"].Data)
+		_, _ = w.Write(dist["flyball.wasm"].Data)
 	}
 }

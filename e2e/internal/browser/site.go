@@ -57,5 +57,5 @@ func Site() (*http.ServeMux, error) {
 // Blank serves the page that [Site] has at /.
 func Blank(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	io.WriteString(w, blankPage)
+	_, _ = io.WriteString(w, blankPage)
 }

@@ -45,7 +45,7 @@ func Start(ctx context.Context, part string) (*Stage, error) {
 	}
 	mux.HandleFunc("/peers.js", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript")
-		w.Write(bundle)
+		_, _ = w.Write(bundle)
 	})
 	mux.Handle("/part/", http.StripPrefix("/part/", http.FileServer(http.Dir(part))))
 	s := &Stage{Mux: mux}

@@ -39,7 +39,8 @@ func (p *Page) Tasks(work func() error) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &tracing.TraceConfig{IncludedCategories: []string{"toplevel", "blink.user_timing"}, ExcludedCategories: []string{"*"}}
+	// The timeline's tasks include the microtasks that follow them, which those of "toplevel" do not.
+	config := &tracing.TraceConfig{IncludedCategories: []string{"disabled-by-default-devtools.timeline", "blink.user_timing"}, ExcludedCategories: []string{"*"}}
 	if _, err := chromedp.Call(p.Ctx, tracing.Start, tracing.StartParams{TraceConfig: config}); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func tasksBetweenMarks(events []traceEvent) ([]float64, error) {
 	begin, end := events[first], events[last]
 	var tasks []float64
 	for _, e := range events {
-		if e.Name == "ThreadControllerImpl::RunTask" && e.Pid == begin.Pid && e.Tid == begin.Tid && e.Ts > begin.Ts && e.Ts < end.Ts {
+		if e.Name == "RunTask" && e.Pid == begin.Pid && e.Tid == begin.Tid && e.Ts > begin.Ts && e.Ts < end.Ts {
 			tasks = append(tasks, e.Tdur/1000)
 		}
 	}
