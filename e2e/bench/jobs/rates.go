@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,21 +28,25 @@ const (
 // contender does count jobs on a fresh site, and returns how long the part that counts took.
 type contender func(*site) (time.Duration, error)
 
-// race runs the contenders in turn, several times, and returns the best jobs a second of each: other load on
-// the machine only ever slows a run.
+// race runs the contenders in turn, several times, and returns the median jobs a second of each.
 func race(ctx context.Context, count int, contenders ...contender) ([]float64, error) {
-	rates := make([]float64, len(contenders))
+	runs := make([][]float64, len(contenders))
 	for range rounds {
 		for i, run := range contenders {
 			err := withSite(ctx, func(s *site) error {
 				took, err := run(s)
-				rates[i] = max(rates[i], float64(count)/took.Seconds())
+				runs[i] = append(runs[i], float64(count)/took.Seconds())
 				return err
 			})
 			if err != nil {
 				return nil, err
 			}
 		}
+	}
+	rates := make([]float64, len(runs))
+	for i, run := range runs {
+		slices.Sort(run)
+		rates[i] = run[len(run)/2]
 	}
 	return rates, nil
 }
@@ -75,7 +80,7 @@ func accept(ctx context.Context, r *report.Report) error {
 		worst = min(worst, rates[1]/rates[0])
 		rows = append(rows, []string{size(c.bytes), fmt.Sprint(c.senders), fmt.Sprintf("%.0f", rates[0]), versus(rates[1], rates[0]), versus(rates[2], rates[0])})
 	}
-	r.Text("Jobs accepted a second, the best of %d interleaved runs, each on a fresh embedded broker that syncs every write. "+
+	r.Text("Jobs accepted a second, the median of %d interleaved runs, each on a fresh embedded broker that syncs every write. "+
 		"Every sender waits for each answer; 32 of them keep the broker's disk busy, as an asynchronous publisher would. "+
 		"The bare stream keeps no idempotency keys. `AcceptHandler` is called without a socket.", rounds)
 	r.Table([]string{"Payload", "Senders", "Bare JetStream", "`Enqueue`", "`AcceptHandler`"}, rows)
