@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState, useSyncExternalStore } from "react";
-import { type Governor, SearchError, type SearchOptions, type Snapshot } from "./index.js";
+import { type Governor, SearchError, type SearchOptions, type Snapshot, warmUp } from "./index.js";
 
 export type UseSearchOptions<T> = Pick<SearchOptions<T>, "governor" | "url" | "parse" | "init" | "warm">;
 
@@ -125,12 +125,7 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
         else governor.flush(latest);
       },
       onFocus() {
-        if (!warm) return;
-        const { headers, credentials } = init ?? {};
-        governor
-          .fetch(warm, { cache: "no-store", retry: false, share: true, headers, credentials })
-          .then((response) => response.blob())
-          .catch(() => {});
+        if (warm) warmUp(governor, warm, init);
       },
     },
   };

@@ -1,5 +1,5 @@
 import { check, FUNCTION } from "./options.js";
-import type { SearchOptions } from "./types.js";
+import type { Governor, SearchOptions } from "./types.js";
 
 /** A search that was answered with a status other than 2xx, after any retries. */
 export class SearchError extends Error {
@@ -8,6 +8,18 @@ export class SearchError extends Error {
   constructor(readonly response: Response) {
     super(`flyball: the search was answered with status ${response.status}`);
   }
+}
+
+/** Asks a cheap URL, so that its server's level is known before the first search. Failures are ignored. */
+export function warmUp(
+  governor: Pick<Governor, "fetch">,
+  url: string | URL,
+  { headers, credentials }: RequestInit = {},
+): void {
+  governor
+    .fetch(url, { cache: "no-store", retry: false, share: true, headers, credentials })
+    .then((response) => response.blob())
+    .catch(() => {});
 }
 
 let boxes = 0;
@@ -82,17 +94,7 @@ export function bindSearch<T = unknown>(
     governor.flush(latest);
   });
   if (warm) {
-    const ask = () =>
-      governor
-        .fetch(warm, {
-          cache: "no-store",
-          retry: false,
-          share: true,
-          headers: init?.headers,
-          credentials: init?.credentials,
-        })
-        .then((response) => response.blob())
-        .catch(() => {});
+    const ask = () => warmUp(governor, warm, init);
     on("focus", ask);
     if (input.matches(":focus")) ask();
   }

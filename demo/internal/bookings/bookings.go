@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/flyball/flyball/demo/internal/object"
 	"github.com/flyball/flyball/server/jobs"
 )
 
@@ -84,7 +85,7 @@ func (s *Service) submission(r *http.Request, body []byte) (jobs.Submission, err
 		return jobs.Submission{}, err
 	}
 	if !known {
-		return jobs.Submission{}, invalid("city", "must be the ID of a known city, got %d", booking.City)
+		return jobs.Submission{}, object.Invalid("city", "must be the ID of a known city, got %d", booking.City)
 	}
 	payload, err := json.Marshal(booking)
 	// The demo has no sign-in, so the account stands in for the caller. A real service takes it from the session.
@@ -132,7 +133,7 @@ func (s *Service) list(r *http.Request) (page, error) {
 	var after int64
 	if query.Has("after") {
 		if after, err = strconv.ParseInt(query.Get("after"), 10, 64); err != nil {
-			return page{}, invalid("after", "must be a booking's id, got %.40q", query.Get("after"))
+			return page{}, object.Invalid("after", "must be a booking's id, got %.40q", query.Get("after"))
 		}
 	}
 	release, err := s.config.Gate(r.Context())

@@ -47,7 +47,11 @@ func (l *Lab) Get(w http.ResponseWriter, _ *http.Request) {
 // Put replaces the settings. Fields left out go back to normal.
 func (l *Lab) Put(w http.ResponseWriter, r *http.Request) {
 	s := calm
-	if !problem.Decode(w, r, 1<<10, &s) {
+	fields := map[string]any{
+		"typists": &s.Typists, "client": &s.Client, "bookings": &s.Bookings,
+		"delayMs": &s.DelayMs, "stopped": &s.Stopped, "admission": &s.Admission,
+	}
+	if !problem.Decode(w, r, 1<<10, fields) {
 		return
 	}
 	if fault := s.fault(); fault != "" {

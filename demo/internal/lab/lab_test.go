@@ -60,7 +60,7 @@ func TestSettingsAreBounded(t *testing.T) {
 	l, _ := newLab(t, false)
 	for body, cause := range map[string]string{
 		`{"typists":601}`: "from 0 to 600", `{"bookings":51}`: "from 0 to 50", `{"delayMs":-1}`: "from 0 to 1000",
-		`{"client":"ky"}`: `must be \"plain\"`, `{"target":"elsewhere"}`: "unknown field",
+		`{"client":"ky"}`: `must be \"plain\"`, `{"target":"elsewhere"}`: "target is not a field",
 	} {
 		w := put(l, "localhost", body, nil)
 		assert.Equal(t, http.StatusBadRequest, w.Code)

@@ -47,7 +47,7 @@ func (h Handler) Get(w http.ResponseWriter, r *http.Request) {
 func (h Handler) Put(w http.ResponseWriter, r *http.Request) {
 	var c change
 	city, ok := h.City(w, r)
-	if !ok || !problem.Decode(w, r, maxBody, &c) {
+	if !ok || !problem.Decode(w, r, maxBody, map[string]any{"text": &c.Text, "version": &c.Version, "editor": &c.Editor, "edit": &c.Edit}) {
 		return
 	}
 	if fault := c.fault(); fault != "" {

@@ -22,11 +22,11 @@ type note struct {
 // An autosaving page makes its next save before the last is answered, so it cannot know the version that it will
 // meet. It names itself and numbers its edits instead, and may then follow its own save with any later edit.
 type change struct {
-	Text *string `json:"text"`
+	Text *string
 	// Version is that of the note which the editor last saw.
-	Version *int64 `json:"version"`
-	Editor  string `json:"editor"`
-	Edit    int64  `json:"edit"`
+	Version *int64
+	Editor  string
+	Edit    int64
 }
 
 // apply returns the note after c, or false if c would overwrite text that its editor has not seen.

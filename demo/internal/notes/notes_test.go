@@ -54,12 +54,12 @@ func TestBadInputNamesItsCauseAndLosesNothing(t *testing.T) {
 	for body, cause := range map[string]string{
 		`{"version":1}`:                         `\"text\" is missing`,
 		`{"text":"a"}`:                          `\"version\" must be`,
-		`{"text":"a","version":"one"}`:          `\"version\" must be a whole number`,
-		`{"txt":"a","version":1}`:               `unknown field \"txt\"`,
+		`{"text":"a","version":"one"}`:          `version must be a whole number`,
+		`{"txt":"a","version":1}`:               `txt is not a field`,
 		`{"text":"a","version":1,"editor":"x"}`: `\"edit\" must count`,
-		`{"text":"a","version":1}{}`:            "more follows",
-		"{\"text\":\"s\xe3o\",\"version\":1}":   "not UTF-8",
-		`[]`:                                    "must be an object",
+		`{"text":"a","version":1}{}`:            "after top-level value",
+		"{\"text\":\"s\xe3o\",\"version\":1}":   "text must be UTF-8",
+		`[]`:                                    "must be a JSON object",
 		`{"text":"` + strings.Repeat("é", maxText+1) + `","version":1}`: "over 10000 characters",
 		strings.Repeat(" ", maxBody+1):                                  "over 131072 bytes",
 	} {
