@@ -38,6 +38,7 @@ func start(t *testing.T, tab *browser.Tab, options string) *browser.Tab {
 	run(t, tab, `
 		globalThis.flyball = await import("flyball");
 		globalThis.governor = flyball.createGovernor(`+options+`);
+		await indexedDB.databases(); // ordered writes wait for the governor's own look for an outbox
 		// On a loaded machine the core may come after ready has given up on it.
 		while (governor.snapshot().core !== "ready") await new Promise((resolve) => setTimeout(resolve, 20));`)
 	return tab

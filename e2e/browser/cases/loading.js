@@ -10,7 +10,7 @@ import {
   idle,
   logged,
   matches,
-  ok,
+  outboxChecked,
   outcomes,
   refusal,
   rejection,
@@ -84,6 +84,7 @@ test("requests start before the core, up to the limit", async () => {
 test("the gate never delivers a stale read, and keeps writes in order", async () => {
   clock.freeze();
   const { fetch } = late({}, () => 200);
+  await outboxChecked();
   const searches = ["a", "ab", "abc"].map((q) => watch(fetch(`/search?q=${q}`, { latest: "search" })));
   equal(await outcomes(searches), ["superseded", "superseded", 200]);
   for (const [options, url] of [
@@ -149,6 +150,7 @@ test("the core takes over calls in flight, reading and queued, each once", async
   clock.freeze();
   const governor = late({ concurrency: 3 }, ({ path }) => (path === "/reading" ? { body: "[", more: true } : HOLD));
   const { fetch } = governor;
+  await outboxChecked();
   const calls = [
     fetch("/reading").then((response) => response.json()),
     fetch("/note", put("v1")),

@@ -3,6 +3,7 @@ import {
   clock,
   equal,
   govern,
+  governNow,
   HOLD,
   matches,
   ok,
@@ -184,6 +185,16 @@ test("cancel rejects an unsent write and lets a sent one finish", async () => {
   server.release();
   equal(await outcomes(saves), [200, "cancelled"]);
   equal(server.bodies, ["v1"]);
+});
+
+test("a write goes although the browser never lists its databases", async () => {
+  clock.freeze();
+  indexedDB.databases = () => new Promise(() => {});
+  const governor = governNow();
+  await governor.ready;
+  const call = watch(governor.fetch("/note", put("v1")));
+  await clock.to(15_000);
+  equal(call.state, 200);
 });
 
 test("a POST is not repeated when the hop after its redirect refuses", async () => {

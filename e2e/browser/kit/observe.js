@@ -1,6 +1,6 @@
 // What a case can see of the governor from outside: attempts, promises and the console.
 import { createGovernor } from "flyball";
-import { changed, clock } from "./clock.js";
+import { changed, clock, idle } from "./clock.js";
 import { seen } from "./server.js";
 
 /** Every attempt, as it left: `url`, `path`, `method`, `init`, `at`, and once answered `status` (0 if it failed). */
@@ -44,6 +44,12 @@ export function governNow(options) {
   return governor;
 }
 
+/** A new governor holds ordered writes until it has looked for an outbox that they could overtake. */
+export async function outboxChecked() {
+  await indexedDB.databases();
+  await idle();
+}
+
 let compiling;
 
 /** The core, compiled beforehand so that a loaded machine cannot run a case into the 10 s limit on loading. */
@@ -56,6 +62,7 @@ function compiled() {
 export async function govern(options) {
   const governor = governNow({ wasm: options?.wasm ?? (await compiled()), ...options });
   await governor.ready;
+  await outboxChecked();
   return governor;
 }
 
