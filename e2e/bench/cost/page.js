@@ -75,12 +75,11 @@ function typing({ search, flush }) {
 }
 
 const json = (response) => response.json();
-const { signal } = new AbortController();
 const post = () => ({
   method: "POST",
   body: BODY,
   headers: { "Content-Type": "application/json" },
-  signal,
+  signal: new AbortController().signal,
   timeout: 10_000,
 });
 

@@ -18,25 +18,25 @@ import (
 var draft8 = express{20, 2000, "draft-8", ""}
 
 // waves run one after another. Within one, so few jobs leave the processor mostly idle.
+// The jobs on which a peer is slow share a wave.
 var waves = [][]job{{
 	{label: "express, 20 per 2 s, draft-8 headers", server: draft8, calls: 200, maxRefusals: 2, maxTimes: 1.15},
 	{label: "express, draft-7", server: express{20, 2000, "draft-7", ""}, calls: 200, maxRefusals: 2, maxTimes: 1.15},
 	{label: "express, draft-6", server: express{20, 2000, "draft-6", ""}, calls: 200, maxRefusals: 2, maxTimes: 1.15},
-}, {
 	{label: "express, legacy", server: express{20, 2000, "legacy", ""}, calls: 200, maxRefusals: 2, maxTimes: 1.6},
+}, {
 	{label: "express, not awaiting `ready`", server: draft8, calls: 200, cold: true, maxRefusals: 2, maxTimes: 1.15},
 	{label: "express, with a `high` call each second", server: draft8, calls: 200, interactive: true},
-}, {
 	{label: "express, three tabs", server: draft8, calls: 200, tabs: 3, maxRefusals: 10, maxTimes: 1.2},
+}, {
 	{label: "express, headers hidden", server: express{20, 2000, "draft-8", "hidden"}, calls: 200, maxRefusals: 40, maxTimes: 1.3},
 	{label: "express, refusals without CORS", server: express{20, 2000, "draft-8", "blocked"}, calls: 200, maxRefusals: 40, maxTimes: 1.3},
+	{label: "nginx, 10 r/s, no burst", server: nginx{10, 0}, calls: 200, maxRefusals: 30, maxTimes: 1.25},
+	{label: "express, 75 per 5 s, hidden: 375 GETs", server: express{75, 5000, "draft-8", "hidden"}, calls: 375},
 }, {
 	{label: "nginx, 10 r/s, burst 20", server: nginx{10, 20}, calls: 200, maxRefusals: 30, maxTimes: 1.25},
-	{label: "nginx, 10 r/s, no burst", server: nginx{10, 0}, calls: 200, maxRefusals: 30, maxTimes: 1.25},
 	{label: "nginx, 25 r/s, burst 5: 450 GETs", server: nginx{25, 5}, calls: 450},
-}, {
 	{label: "express, 7 per 3 s, draft-7: 50 GETs", server: express{7, 3000, "draft-7", ""}, calls: 50},
-	{label: "express, 75 per 5 s, hidden: 375 GETs", server: express{75, 5000, "draft-8", "hidden"}, calls: 375},
 }}
 
 var only = flag.String("rows", "", "run only the jobs whose label contains this text")
@@ -74,7 +74,7 @@ func run(ctx context.Context, r *report.Report) error {
 	r.Text("200 GETs at once, unless the row says otherwise, from Chromium to real express-rate-limit and nginx `limit_req` on loopback. " +
 		"Each client has a fresh server and browser profile, and a row's clients run at the same time. Flyball has no options set. " +
 		"ky runs behind `p-limit(6)` (behind p-queue where there are priorities); tuned, it has 10 retries with jitter. " +
-		"Cells are completed / refusals / seconds, from one run.")
+		"Cells are completed / refusals / seconds, from one run. A job is stopped at 50 s.")
 	r.Table([]string{"Server", "Ideal, s", "Flyball", "ky + p-limit", "Tuned"}, rows)
 	if *only != "" {
 		return nil
