@@ -12,7 +12,7 @@ func describe(r *report.Report, cells []*cell) {
 	r.Text("Each limiter's own code runs in virtual time before W workers with an unbounded queue: Poisson arrivals, lognormal " +
 		"service (σ 0.5), and a 1 s deadline that it is not told. Flyball has the zero `Config`; tuned failsafe-go has a 100 ms " +
 		"window and a maximum of 1,000; Gradient2 and Vegas are go-concurrency-limits. Every scenario runs with 4, 16 and 200 workers " +
-		"at 2, 20 and 200 ms, for 20 s, 1 min and 5 min (200 workers: 4 s, 15 s and 1 min; at most two million arrivals), after a spell at " +
+		"at 2, 20 and 200 ms, for 10 s, 1 min and 5 min (200 workers: 3 s, 10 s and 1 min; at most 1.3 million arrivals), after a spell at " +
 		"half load unless it is from cold. Figures include the change itself. With mixed costs one request in ten is 100 times dearer, " +
 		"and the deadline is at least 50 mean service times. The crowded backend takes half as long again with twice as many " +
 		"requests as workers. The peers' limits move a few slots in each window, so they do better after a longer spell: see the second row.")

@@ -7,7 +7,7 @@ import (
 	"github.com/flyball/flyball/e2e/internal/loadsim"
 )
 
-const mostArrivals = 2_000_000
+const mostArrivals = 1_300_000
 
 // kind says which targets a story is held to.
 type kind int
@@ -44,8 +44,8 @@ func stories() (all []*story) {
 
 // lengths are the measured phase's, for backends of up to 16 workers and for larger ones.
 var lengths = []struct{ service, warm, small, large time.Duration }{
-	{2 * time.Millisecond, 5 * time.Second, 20 * time.Second, 4 * time.Second},
-	{20 * time.Millisecond, 20 * time.Second, time.Minute, 15 * time.Second},
+	{2 * time.Millisecond, 4 * time.Second, 10 * time.Second, 3 * time.Second},
+	{20 * time.Millisecond, 20 * time.Second, time.Minute, 10 * time.Second},
 	{200 * time.Millisecond, time.Minute, 5 * time.Minute, time.Minute},
 }
 

@@ -22,7 +22,7 @@ const (
 	// burnerVariable makes this program a server whose handler only computes.
 	burnerVariable = "FLYBALL_BENCH_BURNER"
 	// hashes is several milliseconds of work.
-	hashes = 100_000
+	hashes = 40_000
 )
 
 // serveBurner prints three origins, unprotected, behind Flyball and behind failsafe-go, and serves until it is killed.

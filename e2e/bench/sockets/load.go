@@ -1,46 +1,79 @@
 package main
 
 import (
+	"bufio"
 	"context"
-	"io"
+	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
 
 const deadline = time.Second
 
-// client sends searches from one loopback address, which is its key at the server.
+// client sends searches from one loopback address, which is its key at the server. It keeps its own connections,
+// since http.Transport takes more CPU to send a request than the server takes to refuse it.
 type client struct {
-	http    *http.Client
-	queries []string
+	dialer *net.Dialer
+	idle   chan connection
+	path   string // up to the query
 }
 
-func newClient(host byte, queries []string) client {
-	dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}}
-	return client{&http.Client{Transport: &http.Transport{DialContext: dialer.DialContext, MaxIdleConnsPerHost: 5000}}, queries}
+type connection struct {
+	net.Conn
+	answers *bufio.Reader
+}
+
+func newClient(host byte) client {
+	return client{&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}, Timeout: deadline}, make(chan connection, 10_000), "/api/search?q="}
+}
+
+// hangUp closes the idle connections, as it must before it searches another origin.
+func (c client) hangUp() {
+	for len(c.idle) > 0 {
+		(<-c.idle).Close()
+	}
 }
 
 // search reports whether a search that was due at the given time was answered by its deadline.
 func (c client) search(ctx context.Context, origin string, due time.Time) bool {
-	ctx, cancel := context.WithDeadline(ctx, due.Add(deadline))
-	defer cancel()
-	query := url.QueryEscape(c.queries[rand.IntN(len(c.queries))])
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, origin+"/api/search?q="+query, nil)
-	if err != nil {
-		return false
+	host := strings.TrimPrefix(origin, "http://")
+	var conn connection
+	select {
+	case conn = <-c.idle:
+	default:
+		dialled, err := c.dialer.DialContext(ctx, "tcp", host)
+		if err != nil {
+			return false
+		}
+		conn = connection{dialled, bufio.NewReader(dialled)}
 	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return false
+	status, err := conn.get(host, c.path+url.QueryEscape(names[rand.IntN(len(names))]), due.Add(deadline))
+	if err != nil || len(c.idle) > cap(c.idle)/2 {
+		conn.Close()
+	} else {
+		c.idle <- conn
 	}
-	defer response.Body.Close()
-	_, err = io.Copy(io.Discard, response.Body)
-	return err == nil && response.StatusCode == http.StatusOK
+	return err == nil && status == http.StatusOK
+}
+
+func (c connection) get(host, path string, by time.Time) (status int, err error) {
+	if err := c.SetDeadline(by); err != nil {
+		return 0, err
+	}
+	if _, err := fmt.Fprintf(c, "GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, host); err != nil {
+		return 0, err
+	}
+	response, err := http.ReadResponse(c.answers, nil)
+	if err != nil {
+		return 0, err
+	}
+	return response.StatusCode, response.Body.Close() // Closing reads the rest.
 }
 
 // tally is what became of a client's searches.
@@ -86,6 +119,7 @@ func (t *tally) p99(skip time.Duration) time.Duration {
 
 // offer sends Poisson arrivals whether or not earlier ones were answered, and counts latency from when each was due.
 func (c client) offer(ctx context.Context, origin string, perSecond float64, length time.Duration, into *tally) {
+	defer c.hangUp()
 	var group sync.WaitGroup
 	end := time.Now().Add(length)
 	for next := time.Now(); next.Before(end) && ctx.Err() == nil; next = next.Add(time.Duration(rand.ExpFloat64() / perSecond * 1e9)) {
@@ -98,6 +132,7 @@ func (c client) offer(ctx context.Context, origin string, perSecond float64, len
 
 // capacity is the searches a second that eight callers get, each sending as soon as it is answered.
 func (c client) capacity(ctx context.Context, origin string, length time.Duration) float64 {
+	defer c.hangUp()
 	var result tally
 	var group sync.WaitGroup
 	end := time.Now().Add(length)

@@ -57,9 +57,8 @@ func run(ctx context.Context, r *report.Report) error {
 		"(eight callers in a closed loop) and unloaded p99 (at 0.3x) are measured just before. So short a run has few requests to spread its "+
 		"onset over, so the p99 target is judged after the first second. *Slow search* is the demo's SQLite search holding one of its four "+
 		"connections for %d ms on average, as with a remote database; the proxies start cold, in front of it with its own admission off. "+
-		"*Bare search* has nothing added. It costs only about three times what it takes to read and refuse a request, so at %dx the "+
-		"refusals alone can fill the CPU, whatever decides them. The *computing handler* hashes for several milliseconds and never blocks.",
-		load, runLength, deadline, delayMs, load)
+		"*Bare search* has nothing added. The *computing handler* hashes for a few milliseconds and never blocks.",
+		load, runLength, deadline, delayMs)
 	data, err := os.MkdirTemp("", "flyball-sockets")
 	if err != nil {
 		return err
@@ -73,7 +72,7 @@ func run(ctx context.Context, r *report.Report) error {
 		return err
 	}
 	defer demo.Kill()
-	b := &bench{ctx: ctx, report: r, origin: demo.URL, client: newClient(1, names)}
+	b := &bench{ctx: ctx, report: r, origin: demo.URL, client: newClient(1)}
 	for _, step := range []func() error{b.slowSearch, b.proxies, b.bareSearch, b.burner} {
 		if err := step(); err != nil {
 			return err
@@ -122,7 +121,18 @@ func (b *bench) search(name string, delayMs int) error {
 	return nil
 }
 
-func (b *bench) bareSearch() error { return b.search("Bare search, the demo", 0) }
+func (b *bench) bareSearch() error {
+	trivial := newClient(1)
+	trivial.path = "/healthz?q="
+	most := trivial.capacity(b.ctx, b.origin, calibrate)
+	if err := b.search("Bare search, the demo", 0); err != nil {
+		return err
+	}
+	b.report.Text("A bare search is so cheap that %dx is %.0f requests a second, where the same server answers at most %.0f that do no work at all, "+
+		"on connections already open. Refusing then takes most of the CPU whatever decides it, and the server falls behind in reading requests. "+
+		"Load of that kind has to be held back before it arrives: by the clients, or by a proxy on other CPUs.", load, load*b.capacity, most)
+	return nil
+}
 
 func (b *bench) slowSearch() error {
 	defer b.fairness()
@@ -132,7 +142,6 @@ func (b *bench) slowSearch() error {
 func (b *bench) overload(name, origin string) (goodput, p99 float64) {
 	var result tally
 	b.client.offer(b.ctx, origin, load*b.capacity, runLength, &result)
-	b.client.http.CloseIdleConnections()
 	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99(time.Second))/float64(b.unloaded)
 	row := []string{name, fmt.Sprintf("%.0f", b.capacity), fmt.Sprintf("%.0f%%", goodput),
 		fmt.Sprintf("%.1f", float64(result.p99(0))/float64(b.unloaded)), fmt.Sprintf("%.1f", p99)}
@@ -153,7 +162,7 @@ func (b *bench) fairness() {
 	var group sync.WaitGroup
 	group.Go(func() { b.client.offer(b.ctx, b.origin, 0.9*load*b.capacity, runLength, &greedy) })
 	for i := range byte(others) {
-		group.Go(func() { newClient(2+i, names).offer(b.ctx, b.origin, 0.1*load*b.capacity/others, runLength, &rest) })
+		group.Go(func() { newClient(2+i).offer(b.ctx, b.origin, 0.1*load*b.capacity/others, runLength, &rest) })
 	}
 	group.Wait()
 	success := 100 * float64(len(rest.answers)) / float64(rest.sent)
