@@ -10,5 +10,10 @@ linters:
       mode: restricted
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The linter does not know that go:wasmexport uses a function.
+      - { path: ^wasm/main\.go$, linters: [unused] }
+      # The core cannot afford to import net/http.
+      - { path: ^wasm/, linters: [usestdlibvars] }
 formatters:
   enable: [gofmt]

@@ -5,16 +5,21 @@ import type { OutboxStore } from "./outbox/index.js";
 import { RequestCall } from "./request.js";
 import type { GovernedInit } from "./types.js";
 
+/** How long ordered writes wait for the browser to list its databases. Some have been known never to answer. */
+const LISTING_MS = 1000;
+
 /** Loads the outbox when it is needed: for a `durable` call, or for writes that an earlier visit left. */
 export class Durable {
   readonly #host: Host;
   #store?: Promise<OutboxStore>;
+  readonly #listing = setTimeout(() => this.#store ?? this.#letGo(), LISTING_MS);
 
   constructor(host: Host) {
     this.#host = host;
     const stored = async () => (await indexedDB.databases()).some(({ name }) => name === OUTBOX_DATABASE);
     host.holdsWrites = "indexedDB" in globalThis;
     (host.options.outbox ? Promise.resolve(true) : stored())
+      .finally(() => clearTimeout(this.#listing))
       .then((wanted) => (wanted && !host.closed ? this.load() : this.#store))
       .catch(() => {})
       .then((store) => store ?? this.#letGo());
@@ -68,6 +73,7 @@ export class Durable {
   }
 
   close(): void {
+    clearTimeout(this.#listing);
     this.#store?.then(
       (store) => store.close(),
       () => {},
