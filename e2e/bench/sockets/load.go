@@ -40,6 +40,21 @@ func (c client) hangUp() {
 	}
 }
 
+// connect opens connections ahead of a run, as a crowd that is already on the site has.
+func (c client) connect(ctx context.Context, origin string, count int) {
+	host := strings.TrimPrefix(origin, "http://")
+	for range count {
+		if conn, err := c.dial(ctx, host); err == nil { // A search that finds none dials for itself.
+			c.idle <- conn
+		}
+	}
+}
+
+func (c client) dial(ctx context.Context, host string) (connection, error) {
+	conn, err := c.dialer.DialContext(ctx, "tcp", host)
+	return connection{conn, bufio.NewReader(conn)}, err
+}
+
 // search reports whether a search that was due at the given time was answered by its deadline.
 func (c client) search(ctx context.Context, origin string, due time.Time) bool {
 	host := strings.TrimPrefix(origin, "http://")
@@ -47,11 +62,10 @@ func (c client) search(ctx context.Context, origin string, due time.Time) bool {
 	select {
 	case conn = <-c.idle:
 	default:
-		dialled, err := c.dialer.DialContext(ctx, "tcp", host)
-		if err != nil {
+		var err error
+		if conn, err = c.dial(ctx, host); err != nil {
 			return false
 		}
-		conn = connection{dialled, bufio.NewReader(dialled)}
 	}
 	status, err := conn.get(host, c.path+url.QueryEscape(names[rand.IntN(len(names))]), due.Add(deadline))
 	if err != nil || len(c.idle) > cap(c.idle)/2 {

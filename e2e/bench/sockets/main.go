@@ -53,7 +53,7 @@ type bench struct {
 }
 
 func run(ctx context.Context, r *report.Report) error {
-	r.Text("A server in a process of its own, on one CPU, gets Poisson arrivals at %dx its capacity for %v, with a %v deadline. Capacity "+
+	r.Text("A server in a process of its own, on one CPU, gets Poisson arrivals, on connections opened beforehand, at %dx its capacity for %v, with a %v deadline. Capacity "+
 		"(eight callers in a closed loop) and unloaded p99 (at 0.3x) are measured just before. So short a run has few requests to spread its "+
 		"onset over, so the p99 target is judged after the first second. *Slow search* is the demo's SQLite search holding one of its four "+
 		"connections for %d ms on average, as with a remote database; the proxies start cold, in front of it with its own admission off. "+
@@ -129,7 +129,7 @@ func (b *bench) bareSearch() error {
 		return err
 	}
 	b.report.Text("A bare search is so cheap that %dx is %.0f requests a second, where the same server answers at most %.0f that do no work at all, "+
-		"on connections already open. Refusing then takes most of the CPU whatever decides it, and the server falls behind in reading requests. "+
+		"on eight busy connections. On thousands, reading and refusing takes most of the CPU, and the server falls behind. "+
 		"Load of that kind has to be held back before it arrives: by the clients, or by a proxy on other CPUs.", load, load*b.capacity, most)
 	return nil
 }
@@ -141,6 +141,7 @@ func (b *bench) slowSearch() error {
 
 func (b *bench) overload(name, origin string) (goodput, p99 float64) {
 	var result tally
+	b.client.connect(b.ctx, origin, min(int(load*b.capacity/2), 4000))
 	b.client.offer(b.ctx, origin, load*b.capacity, runLength, &result)
 	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99(time.Second))/float64(b.unloaded)
 	row := []string{name, fmt.Sprintf("%.0f", b.capacity), fmt.Sprintf("%.0f%%", goodput),
