@@ -1,4 +1,5 @@
 import { CALL_RULES, check } from "./options.js";
+import { KEEPALIVE_BYTES } from "./page.js";
 import type { GovernedInit } from "./types.js";
 
 /** Fetch's arguments as they were at the call, in a form that can be sent again. */
@@ -11,7 +12,7 @@ export interface Arguments {
   options: GovernedInit;
   /** The body is a stream, which can be sent only once. */
   oneShot: boolean;
-  /** The body's size in bytes, or a little more; NaN if it is not known. */
+  /** The body's size in bytes, as nearly as deciding on `keepalive` needs; NaN if it is not known. */
   size: number;
 }
 
@@ -21,7 +22,10 @@ const PART_BYTES = 1024;
 function sizeOf(body: unknown): number {
   if (body instanceof FormData)
     return [...body].reduce((sum, [name, value]) => sum + sizeOf(name) + sizeOf(value) + PART_BYTES, 0);
-  if (typeof body === "string") return /\P{ASCII}/u.test(body) ? new Blob([body]).size : body.length;
+  if (typeof body === "string")
+    return body.length > KEEPALIVE_BYTES || !/\P{ASCII}/u.test(body)
+      ? body.length
+      : new TextEncoder().encode(body).length;
   if (body instanceof URLSearchParams) return `${body}`.length;
   return body == null ? 0 : ((body as Blob).size ?? (body as ArrayBuffer).byteLength ?? NaN);
 }

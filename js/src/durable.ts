@@ -18,7 +18,9 @@ export class Durable {
     this.#host = host;
     const stored = async () => (await indexedDB.databases()).some(({ name }) => name === OUTBOX_DATABASE);
     host.holdsWrites = "indexedDB" in globalThis;
-    (host.options.outbox ? Promise.resolve(true) : stored())
+    // In a microtask, so that the app's first request does not wait for it.
+    Promise.resolve()
+      .then(() => !!host.options.outbox || stored())
       .finally(() => clearTimeout(this.#listing))
       .then((wanted) => (wanted && !host.closed ? this.load() : this.#store))
       .catch(() => {})

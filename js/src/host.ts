@@ -114,7 +114,7 @@ export class Host {
 
   remove(call: Call): void {
     this.calls.delete(call);
-    if (call.flags & WRITE) this.writes.unwatch(call as RequestCall);
+    if (call.flags & WRITE) this.writes.delete(call as RequestCall);
   }
 
   count(phase: number, change: number): void {
@@ -132,6 +132,7 @@ export class Host {
       this.engine.step();
     }
     this.#stepping = false;
+    this.writes.update();
     if (this.subscribers.size) defer(this);
   }
 

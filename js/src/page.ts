@@ -36,21 +36,23 @@ export function takeKeepalive(call: RequestCall): (() => void) | undefined {
 
 /** A governor's unfinished writes. It listens to the page only while there are some, which keeps the page cacheable. */
 export class Writes extends Set<RequestCall> {
+  #listening = false;
+
   constructor(readonly host: Host) {
     super();
   }
 
   watch(call: RequestCall): void {
-    if (!this.size) this.#listen("addEventListener");
     this.add(call);
     this.#rush(call);
   }
 
-  unwatch(call: RequestCall): void {
-    if (this.delete(call) && !this.size) this.#listen("removeEventListener");
-  }
-
-  #listen(method: "addEventListener" | "removeEventListener") {
+  /** Listening costs a message to the browser's process, which a write that leaves at once can do without. */
+  update(): void {
+    const wanted = this.size > 0 && (this.#listening || this.host.queued > 0);
+    if (wanted === this.#listening) return;
+    this.#listening = wanted;
+    const method = wanted ? "addEventListener" : "removeEventListener";
     const { document } = globalThis;
     if (document) for (const type of EVENTS) (type === EVENTS[0] ? document : globalThis)[method](type, this);
   }

@@ -192,7 +192,7 @@ export class RequestCall extends Call {
   override deliver() {
     const { status, value } = this.outcome as Outcome;
     this.#arguments = this.prepare = undefined;
-    this.host.writes.unwatch(this);
+    this.host.writes.delete(this);
     // Others may be reading copies of this body, which an abort of the one request would break.
     if (this.shared) this.attempt = undefined;
     if (status >= 0) {

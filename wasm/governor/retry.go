@@ -71,7 +71,12 @@ func (g *Governor) tryAgain(c *call, o *Outcome, result result, h *hint.Hints) b
 	if earliest >= c.deadline || !g.payForRetry(c, result, h) {
 		return false
 	}
-	at := g.now + max(backoffMs+g.jitter(backoffMs*backoffJitter), h.WaitMs+g.jitter(h.WaitMs*pauseJitter))
+	askedMs := h.WaitMs
+	// The call that began a pause goes by the pause's own jitter: the later of two draws would spread clients less.
+	if reach == nil || reach.outage.streak > 1 || !result.bad() {
+		askedMs += g.jitter(askedMs * pauseJitter)
+	}
+	at := g.now + max(backoffMs+g.jitter(backoffMs*backoffJitter), askedMs)
 	c.notBefore = min(at, (earliest+c.deadline)/2)
 	state.triedAt, state.askedUntil, state.offline = g.now, g.now+h.WaitMs, result == unreachable
 	g.emit(Discard, c, 0)
