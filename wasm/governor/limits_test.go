@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const seeds = 4
+const seeds = 8
 
 func TestJobsFinishAgainstAnyLimiter(t *testing.T) {
 	window := func(limit int, windowMs Millis, s style) func() server {
@@ -36,6 +36,7 @@ func TestJobsFinishAgainstAnyLimiter(t *testing.T) {
 		{"announced bucket", bucket(10, 21, ietf), 200, 1, 3, 17_900, 0, 1.15},
 		{"announced window, three tabs", window(20, 2000, ietf), 201, 3, 3, 20_000, 10, 1.2},
 		{"Retry-After alone", window(20, 2000, retryAfter), 200, 1, 3, 18_000, 20, 1.35},
+		{"Retry-After alone, a minute, three tabs", window(100, 60_000, retryAfter), 498, 3, 3, 240_000, 40, 1.3},
 		{"hidden window", window(20, 2000, bare(429)), 200, 1, 3, 18_000, 40, 1.2},
 		{"hidden window, no CORS", window(20, 2000, bare(NetworkError)), 200, 1, 40, 18_000, 40, 1.2},
 		{"hidden window of a minute", window(40, 60_000, bare(NetworkError)), 200, 1, 3, 240_000, 40, 1.2},

@@ -7,7 +7,8 @@ const (
 	coarsePrecision = 0.25
 	// largestStep bounds one trial at half the period.
 	largestStep = 0.5
-	// maxMisses is how many times running a batch may fail to open before the learned rate is thrown away.
+	// maxMisses is how many times running a batch may fail to open, each with four times the correction of the last,
+	// before the learned rate is thrown away.
 	maxMisses = 3
 	// A batch's first request goes alone when the period is over scoutLatencies round trips, so that a period that
 	// is too short costs one refusal.
@@ -20,6 +21,8 @@ const (
 	sampleSize = 10
 	// After liftedAfter successes beyond the batch with no refusal, and three batches' worth, the limit has lifted.
 	liftedAfter = 30
+	// Each extraPasses of them let one more such request be in flight; all that are in flight at the limit are refused.
+	extraPasses = 8
 	// A failed trial that costs a stated pause is put off until it wastes at most one part in trialCostRatio.
 	trialCostRatio = 10
 )
@@ -42,6 +45,7 @@ type pace struct {
 	sooner, more trial
 	soonerOut    bool
 	misses       int
+	refusedAt    Millis
 
 	run, previous run
 	// gains counts batches in a row that held more than the batch, which last grew from grownFrom.
@@ -64,6 +68,8 @@ type run struct {
 	answered bool
 	strikes  int
 	closed   bool
+	// floor is the least that its refusals may bring the batch down to.
+	floor int
 	// safeMs is the period to go back to, if this batch opened on trial.
 	safeMs Millis
 }
@@ -98,7 +104,7 @@ func (p *pace) search(o *outage, sentAt Millis) {
 
 // assume starts from evenly spaced requests.
 func (p *pace) assume(gapMs, now Millis) {
-	*p = pace{batch: 1, periodMs: gapMs, step: precision, measuredFrom: now}
+	*p = pace{batch: 1, periodMs: gapMs, step: precision, measuredFrom: now, refusedAt: now}
 	p.run = run{number: 1, openedAt: now, used: 1, answered: true, closed: true}
 }
 
@@ -137,7 +143,7 @@ func (p *pace) opensAt(r *reach, reserving *interactive, stalledAt, now Millis) 
 		return 0
 	case reserve > 0:
 		return min(next, reserving.until)
-	case (p.more.due() || reserving == nil) && p.extraOut <= p.extra/rampPasses:
+	case (p.more.due() || reserving == nil) && p.extraOut <= p.extra/extraPasses:
 		return 0 // a guess does not hold back a high-priority call; only a refusal does
 	}
 	return next
@@ -155,6 +161,9 @@ func (p *pace) begin(planned plan, now Millis) stamp {
 	s := stamp{periodMs: p.periodMs}
 	if planned.opens && p.batch > 0 {
 		p.grow()
+		if now-p.refusedAt > longestRespiteMs {
+			p.more.wait, p.sooner.wait = 0, 0
+		}
 		p.previous, p.run = p.run, run{number: p.run.number + 1, openedAt: now}
 		if planned.periodMs < p.periodMs && now-p.previous.openedAt < p.periodMs {
 			s.periodMs, s.sooner, p.soonerOut, p.run.safeMs = planned.periodMs, true, true, p.periodMs
@@ -235,7 +244,7 @@ func (p *pace) refused(s stamp, statedMs, now Millis) bool {
 	if s.run == 0 {
 		return true
 	}
-	p.extra = 0
+	p.extra, p.refusedAt = 0, now
 	var its run
 	r := &its
 	switch s.run {
@@ -259,7 +268,7 @@ func (p *pace) refused(s stamp, statedMs, now Millis) bool {
 		if !r.closed && s.index <= p.batch {
 			p.more.failed(cost)
 		}
-		r.closed, p.batch = true, min(p.batch, max(s.index, 1))
+		r.closed, p.batch = true, min(p.batch, max(s.index, r.floor, 1))
 	case s.index == 0:
 		return p.openedEarly(s, cost, now)
 	case r.closed || r.strikes >= 2 || statedMs > 0 || p.periodMs < quickMs:
@@ -300,7 +309,7 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 	if p.misses++; p.misses > maxMisses {
 		return false
 	}
-	periodMs := p.periodMs * (1 + precision*float64(int(1)<<(p.misses-1)))
+	periodMs := p.periodMs * (1 + precision*float64(int(1)<<(2*p.misses-2)))
 	// A bucket's savings hide a period that is too short. The rate achieved between refusals does not.
 	if p.passes >= firstRespite && p.idleMs == 0 && cost == 0 {
 		achievedMs := (now - p.measuredFrom) * float64(p.batch) / float64(p.passes)
@@ -309,7 +318,7 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 	if p.passes >= sampleSize || p.idleMs > 0 {
 		p.measuredFrom, p.passes, p.idleMs = now, 0, 0
 	}
-	p.periodMs, p.tooShortMs, p.step = periodMs, 0, precision
+	p.periodMs, p.tooShortMs, p.step = periodMs, s.periodMs*boolTo(p.misses > 1), precision
 	if p.misses == 1 {
 		p.sooner.failed(max(cost, 2*p.sooner.respite)) // a false success costs several refusals, not one
 	}
@@ -327,6 +336,10 @@ func (p *pace) tooSoon(periodMs Millis, cost int) {
 
 // ranOut handles refusals part way through a batch.
 func (p *pace) ranOut(r *run, cost int) {
+	// A batch that straddles two windows can fall far short of a quota that has not changed.
+	if !r.closed && p.batch > 2*firstRespite {
+		r.floor = p.batch / 2
+	}
 	r.closed = true
 	if r.safeMs > 0 {
 		if tried := p.periodMs; tried < r.safeMs {
@@ -335,7 +348,7 @@ func (p *pace) ranOut(r *run, cost int) {
 		}
 		return
 	}
-	batch := max(r.used, 1)
+	batch := max(r.used, r.floor, 1)
 	if batch >= p.batch {
 		return
 	}

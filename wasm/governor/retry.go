@@ -93,7 +93,9 @@ func (g *Governor) payForRetry(c *call, result result, h *hint.Hints) bool {
 	limit := state.limit
 	if limit == Default {
 		limit = defaultRetries
-		if result.mayBeRefusal() && state.free < maxFreeRefusals && s.neighbours(c.path, reach, state.triedAt) >= oneNeighbour {
+		// Neighbours are getting through if they have succeeded, or are being served while it tried to be one more.
+		through := c.flight.widens && reach != nil && reach.inFlight > 1 || s.neighbours(c.path, reach, state.triedAt) >= oneNeighbour
+		if result.mayBeRefusal() && state.free < maxFreeRefusals && through {
 			state.free++
 			return true
 		}

@@ -6,6 +6,8 @@ const (
 	firstRespite   = 4
 	respiteGrowth  = 4
 	longestRespite = 48
+	// At a slow rate that many successes can take an hour, so a pace also tries again after longestRespiteMs.
+	longestRespiteMs = 30_000
 )
 
 // trial schedules a test of whether a learned limit has lifted. It counts successes rather than time, so that its
