@@ -158,21 +158,26 @@ func tick(now float64) { g.Advance(now) }
 //go:wasmexport multiplexed
 func multiplexed(id uint32) { g.Multiplexed(governor.ID(id)) }
 
-// next returns an action as call<<8 | code<<4 | kind, or 0 when there is none.
+// next returns an action as call<<9 | code<<5 | hasValue<<4 | kind. When there is none, it returns the time to
+// wake at, negated, which saves the shim a call.
 //
 //go:wasmexport next
-func next() uint32 {
-	action, _ = g.Next()
-	return uint32(action.Call)<<8 | uint32(action.Code)<<4 | uint32(action.Kind)
+func next() float64 {
+	var more bool
+	if action, more = g.Next(); !more {
+		return -g.WakeAt()
+	}
+	packed := uint32(action.Call)<<9 | uint32(action.Code)<<5 | uint32(action.Kind)
+	if action.Value != 0 {
+		packed |= 1 << 4
+	}
+	return float64(packed)
 }
 
 // value belongs to the action that next last returned.
 //
 //go:wasmexport value
 func value() float64 { return action.Value }
-
-//go:wasmexport wakeAt
-func wakeAt() float64 { return g.WakeAt() }
 
 //go:wasmexport followed
 func followed(id uint32) bool { return g.Followed(governor.ID(id)) }

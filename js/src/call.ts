@@ -20,6 +20,9 @@ export const WAITING = 0;
 /** Delivered, and holding no slot. The phases between are the flags `SENT` and `DELIVERED`. */
 export const RELEASED = -1;
 
+const DEFAULT_RETRY: RetryOptions = {};
+const NO_RETRY: RetryOptions = { limit: 0 };
+
 /** One attempt's signal, made only if it is asked for. */
 export class Attempt {
   #controller?: AbortController;
@@ -60,7 +63,7 @@ export abstract class Call implements TracedCall {
   resolve?: (value: never) => void;
   /** Rejects the promise, and after delivery, the reads of the body. */
   reject?: (reason: unknown) => void;
-  retry: RetryOptions = {};
+  retry = DEFAULT_RETRY;
 
   constructor(
     readonly host: Host,
@@ -80,7 +83,7 @@ export abstract class Call implements TracedCall {
   /** Takes the call's own retry settings, field by field, over the shared ones. */
   protected retryAs(shared: boolean | RetryOptions | undefined): void {
     const own = this.options.retry;
-    if (own === false || (own === undefined && shared === false)) this.retry = { limit: 0 };
+    if (own === false || (own === undefined && shared === false)) this.retry = NO_RETRY;
     else if (own || shared) this.retry = { ...(shared as RetryOptions), ...(own as RetryOptions) };
   }
 

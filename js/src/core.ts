@@ -37,7 +37,8 @@ export class Core implements Engine {
   }
 
   /** Calls the module. If it traps, the host goes back to the gate. */
-  #use<T>(use: (go: Exports, now: number) => T, now = performance.now()): T | undefined {
+  #use<T>(use: (go: Exports, now: number) => T): T | undefined {
+    const now = performance.now();
     try {
       if (this.#stopped) return undefined;
       this.#host.now = now;
@@ -57,37 +58,69 @@ export class Core implements Engine {
     this.#event((go, now) => go.online(now));
   }
 
+  // The three that every call passes through are written out, because a closure each would be a tenth of its cost.
+
   submit(call: Call): void {
-    const { options, retry, phase } = call;
+    const { options, retry, phase, madeAt } = call;
+    const host = this.#host;
+    const now = Math.max(madeAt, host.now);
+    host.now = now;
     call.id = this.#freeIds.pop() ?? this.#calls.length;
     this.#calls[call.id] = call;
-    this.#use(
-      (go, now) =>
-        go.submit(
-          now,
-          call.id,
-          call.flags | (phase === RELEASED ? C.DELIVERED : phase),
-          call.priority,
-          this.#instance.write(call.text),
-          retry.limit ?? C.DEFAULT,
-          orDefault(options.debounce),
-          orDefault(options.maxWait),
-          orDefault(options.timeout),
-          orDefault(options.attemptTimeout),
-          orDefault(retry.baseDelayMs),
-          orDefault(retry.maxWaitMs),
-          now - call.madeAt,
-          phase === WAITING ? 0 : now - call.sentAt,
-        ),
-      Math.max(call.madeAt, this.#host.now),
-    );
+    try {
+      this.#go.submit(
+        now,
+        call.id,
+        call.flags | (phase === RELEASED ? C.DELIVERED : phase),
+        call.priority,
+        this.#instance.write(call.text),
+        retry.limit ?? C.DEFAULT,
+        orDefault(options.debounce),
+        orDefault(options.maxWait),
+        orDefault(options.timeout),
+        orDefault(options.attemptTimeout),
+        orDefault(retry.baseDelayMs),
+        orDefault(retry.maxWaitMs),
+        now - madeAt,
+        phase === WAITING ? 0 : now - call.sentAt,
+      );
+    } catch (error) {
+      host.lose(error);
+    }
   }
 
   finish(call: Call): void {
     const { status, facts, fields, at } = call.outcome as Outcome;
-    this.#use((go, now) =>
-      go.finish(now, call.id, status, facts, this.#instance.write(fields), at ? Date.now() : 0, now - (at ?? now)),
-    );
+    const now = performance.now();
+    this.#host.now = now;
+    try {
+      this.#go.finish(
+        now,
+        call.id,
+        status,
+        facts,
+        this.#instance.write(fields),
+        at ? Date.now() : 0,
+        now - (at ?? now),
+      );
+    } catch (error) {
+      this.#host.lose(error);
+    }
+  }
+
+  step(): void {
+    try {
+      while (!this.#stopped) {
+        const action = this.#go.next();
+        if (action <= 0) {
+          this.#setTimer(-action);
+          break;
+        }
+        this.#perform(action);
+      }
+    } catch (error) {
+      this.#host.lose(error);
+    }
   }
 
   /** Tells the core of a response that the gate delivered. */
@@ -141,25 +174,19 @@ export class Core implements Engine {
     return JSON.parse(this.#use((go, now) => this.#instance.text(go.scopes(now))) ?? "[]");
   }
 
-  step(): void {
-    this.#use((go) => {
-      for (let action = go.next(); action; action = this.#stopped ? 0 : go.next()) this.#perform(action);
-      if (!this.#stopped) this.#setTimer(go.wakeAt());
-    }, this.#host.now);
-  }
-
   #perform(action: number) {
     const go = this.#go;
-    const call = this.#calls[action >>> 8] as RequestCall;
+    const call = this.#calls[action >>> 9] as RequestCall;
+    const value = action & 16 ? go.value() : 0;
     switch (action & 15) {
       case C.START:
-        return call.start(go.value());
+        return call.start(value);
       case C.DELIVER:
         return call.deliver();
       case C.COPY:
-        return call.share(this.#calls[go.value()] as RequestCall);
+        return call.share(this.#calls[value] as RequestCall);
       case C.REJECT:
-        return call.failure ?? call.fail(rejection(C.CODES[(action >> 4) & 15] as GovernorErrorCode, go.value()));
+        return call.failure ?? call.fail(rejection(C.CODES[(action >> 5) & 15] as GovernorErrorCode, value));
       case C.DISCARD:
         return call.discard();
       case C.FORGET:

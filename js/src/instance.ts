@@ -22,7 +22,6 @@ export type Exports = Record<
   | "multiplexed"
   | "next"
   | "value"
-  | "wakeAt"
   | "followed"
   | "why"
   | "scopes"

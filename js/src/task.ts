@@ -26,7 +26,7 @@ export class TaskCall<T> extends Call {
 
   constructor(host: Host, task: (context: TaskContext) => T | PromiseLike<T>, options?: CallOptions) {
     super(host, { ...options }, TASK);
-    check("the task", task, FUNCTION);
+    if (typeof task !== "function") check("the task", task, FUNCTION);
     if (options) checkAll(this.options, CALL_RULES);
     this.#task = task;
     this.retryAs(false);
