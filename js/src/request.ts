@@ -22,11 +22,10 @@ import { check, KEY, refuse } from "./options.js";
 import { takeKeepalive } from "./page.js";
 import { cancelBody, fitsSharing, watch } from "./response.js";
 import type { GovernedInit } from "./types.js";
+import { baseUrl, resolve } from "./url.js";
 
 /** Leaves room in the core's input for keys and fields, at up to three bytes a character. */
 const MAX_URL_LENGTH = MAX_TEXT_BYTES / 8;
-
-const baseUrl = (): string | undefined => globalThis.document?.baseURI ?? globalThis.location?.href;
 
 /** A call to `fetch`. */
 export class RequestCall extends Call {
@@ -52,15 +51,14 @@ export class RequestCall extends Call {
     this.given = input;
     const request = typeof args.input === "string" ? undefined : args.input;
     // A wrapped fetch may give meaning to a relative URL where there is no page.
-    const url = new URL(
+    this.#href = resolve(
       request?.url ?? (args.input as string),
       this.#base ?? (host.options.fetch && "http://localhost"),
     );
-    this.#href = url.href;
     this.url = /^(data|blob):/.test(this.#href) ? "" : this.#href;
     this.method = `${(request ?? args.init).method ?? "GET"}`.toUpperCase();
     if (host.options.scope) {
-      const scope = host.options.scope(url);
+      const scope = host.options.scope(new URL(this.#href));
       check("the result of scope", scope, KEY);
       this.scope = scope || " ";
     }
