@@ -13,13 +13,14 @@ import (
 const (
 	// A crowd's searches count from settle, when all of it is typing, until crowdLength.
 	settle, crowdLength = 7 * time.Second, 18 * time.Second
-	steps               = 4
-	wanted              = 0.95
+	// The search moves by stride, and ends when the crowds on either side are within precision.
+	stride, precision = 1.17, 1.09
+	wanted            = 0.95
 	// ceiling is the crowd that would fill the backend with one request for each search.
 	ceiling = float64(workers * crowd.Period / service)
 
 	// Trials run side by side while their requests a second, and a fixed cost for each, fit what two CPUs do with ease.
-	cpuBudget, trialWeight = 1100, 50
+	cpuBudget, trialWeight = 650, 30
 )
 
 var cpu = semaphore.NewWeighted(cpuBudget)
@@ -27,44 +28,54 @@ var cpu = semaphore.NewWeighted(cpuBudget)
 // point is the share of a crowd's searches that were answered in time.
 type point struct{ typists, share float64 }
 
-// carried finds the largest crowd of which the wanted share is answered in time. It bisects, on a scale of ratios,
-// in a range around an estimate that it widens if need be, and interpolates between the crowds on either side.
+// carried finds the largest crowd of which the wanted share is answered in time. It steps from an estimate until it
+// has a crowd on either side, bisects, and interpolates.
 func carried(ctx context.Context, s stack, cancels bool, progress func(point)) (float64, error) {
-	guess := estimate(s, cancels)
-	low, high := point{guess * 0.6, math.NaN()}, point{guess * 1.25, math.NaN()}
-	for step := 0; step < steps || math.IsNaN(low.share+high.share); step++ {
-		if step >= steps && math.IsNaN(low.share) {
-			low.typists = high.typists / 2
-		} else if step >= steps {
-			high.typists = low.typists * 1.5
+	var low, high point
+	for next := estimate(s, cancels); low.typists == 0 || high.typists == 0 || high.typists > precision*low.typists+1; {
+		typists := math.Round(next)
+		weight := trialWeight + typists*requestsPerSearch(s)/crowd.Period.Seconds()
+		if s.debounceMs == auto {
+			weight += typists / 8 // Starting a core for each.
 		}
-		typists := int(math.Sqrt(low.typists * high.typists))
-		weight := min(cpuBudget, trialWeight+int64(float64(typists)*requestsPerSearch(s)/crowd.Period.Seconds()))
-		if err := cpu.Acquire(ctx, weight); err != nil {
+		held := min(int64(weight), cpuBudget)
+		if err := cpu.Acquire(ctx, held); err != nil {
 			return 0, err
 		}
-		searches, err := trial{s, cancels, typists, crowdLength}.play(ctx)
-		cpu.Release(weight)
+		searches, err := trial{s, cancels, int(typists), crowdLength}.play(ctx)
+		cpu.Release(held)
 		if err != nil {
 			return 0, err
 		}
-		p := point{float64(typists), answered(searches)}
+		p := point{typists, answered(searches)}
 		if progress(p); p.share >= wanted || typists < 10 {
 			low = p
 		} else {
 			high = p
 		}
+		switch {
+		case high.typists == 0:
+			next = typists * stride
+		case low.typists == 0:
+			next = typists * min(1/stride, max(0.5, p.share))
+		default:
+			next = math.Sqrt(low.typists * high.typists)
+		}
 	}
 	return low.typists + (high.typists-low.typists)*max(0, low.share-wanted)/(low.share-high.share), nil
 }
 
-// estimate is the crowd that fills the backend if every request sent is worked on, or the ceiling where some part
-// can drop superseded ones.
+// estimate is where the search begins. Only a queue that drops superseded requests can pass the crowd whose every
+// request the backend could work on, and only admission's is sure to be long enough.
 func estimate(s stack, cancels bool) float64 {
-	if cancels || s.admission {
-		return ceiling
+	everyRequest := ceiling / requestsPerSearch(s)
+	switch {
+	case s.admission:
+		return 0.82 * ceiling
+	case cancels:
+		return min(1.8*everyRequest, 0.82*ceiling)
 	}
-	return ceiling / requestsPerSearch(s)
+	return min(everyRequest, 0.82*ceiling)
 }
 
 // requestsPerSearch is about how many requests a stack sends for one search on a busy server.

@@ -70,9 +70,9 @@ func describe(r *report.Report, all []*result, warmed *result) {
 		"search a Go server over loopback in real time. They press 4 to 12 keys about 240 ms apart, at differing speeds, and search every 5 s. "+
 		"The backend has %d workers and %v of work for a request, so one request for each search would carry %.0f typists. One backend cannot "+
 		"cancel work that it has taken; the other drops waiting work when the caller leaves. *Idle* is the time from last key to right result "+
-		"with %d typists. *Carried* is the largest crowd with 95%% of searches answered within 1 s, from %d trials of %v on a cold server, "+
+		"with %d typists. *Carried* is the largest crowd with 95%% of searches answered within 1 s, from trials of %v on a cold server, "+
 		"less the first %v; it is good to about 5%%. Everything is on its defaults.",
-		workers, service, ceiling, idleTypists, steps, crowdLength, settle)
+		workers, service, ceiling, idleTypists, crowdLength, settle)
 	if count := starved.Load(); count > 0 {
 		r.Text("**The machine was short of CPU in %d trials, so the crowds are understated.**", count)
 	}
