@@ -36,7 +36,7 @@ func carried(ctx context.Context, s stack, cancels bool, progress func(point)) (
 		typists := math.Round(next)
 		weight := trialWeight + typists*requestsPerSearch(s)/crowd.Period.Seconds()
 		if s.debounceMs == auto {
-			weight += typists / 8 // Starting a core for each.
+			weight += typists / 3 // Starting and compiling a core for each.
 		}
 		held := min(int64(weight), cpuBudget)
 		if err := cpu.Acquire(ctx, held); err != nil {
