@@ -34,7 +34,7 @@ lint: build $(LINT_STAMP)
 test: chromium lint
 	node --test js/test/*.test.js
 	go test -race ./wasm/... ./server/... ./demo/...
-	go test -count=1 $(TAGS) ./e2e/...
+	go test -count=1 -p 3 $(TAGS) ./e2e/...
 
 # Adds the checks that need more programs or more time: Firefox, the alert rules, and more bundlers.
 test-all:
@@ -60,5 +60,5 @@ $(NPM) e2e/bench/$(NPM): %$(NPM): %package-lock.json
 	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund
 
 $(LINT_STAMP):
-	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(CURDIR)/.tools go install -gcflags=all=-dwarf=false -ldflags="-s -w" github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	touch $@
