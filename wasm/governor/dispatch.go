@@ -110,6 +110,7 @@ func (g *Governor) dispatch(s *scope) {
 		}
 		// Routes change as evidence comes in. Calls move when they reach the front, not all at once.
 		if r := s.routeFor(c.path, g.now); r != c.route {
+			g.slice.count(g.now)
 			g.place(c, r)
 		} else if c.deadline < Never && c.deadline-g.now < (c.deadline-c.waitingSince)*lastShare {
 			c.notBefore = c.deadline

@@ -1,27 +1,27 @@
 package governor
 
-// Timeouts and closed routes can reject thousands of calls at one stroke, and each rejection runs the app's code.
-// They go sliceRejections at a time, sliceMs apart, so that the page keeps drawing.
+// Timeouts and closed routes can reject or move thousands of calls at one stroke, and each rejection runs the app's
+// code. They go sliceCalls at a time, sliceMs apart, so that the page keeps drawing.
 const (
-	sliceRejections = 1000
-	sliceMs         = 6
+	sliceCalls = 500
+	sliceMs    = 4
 )
 
 type slice struct {
-	endsAt     Millis
-	rejections int
+	endsAt Millis
+	calls  int
 }
 
 func (s *slice) count(now Millis) {
 	if now >= s.endsAt {
 		*s = slice{endsAt: now + sliceMs}
 	}
-	s.rejections++
+	s.calls++
 }
 
-// resumeAt is when more may be rejected in bulk.
+// resumeAt is when more may be handled in bulk.
 func (s *slice) resumeAt() Millis {
-	if s.rejections < sliceRejections {
+	if s.calls < sliceCalls {
 		return 0
 	}
 	return s.endsAt
