@@ -136,14 +136,21 @@ func (r *reach) agrees(f *flight, result result, h *hint.Hints, now Millis) bool
 		h.HasQuota && r.quota.announced && r.policy == h.Quota.Policy
 }
 
-// contradicts reports whether an outcome cannot be this reach's doing. A path's own reach is given up only for
-// another policy; a guess, for anything that does not fit.
+// contradicts reports whether an outcome cannot be this reach's doing. A path never leaves its own reach during a
+// pause, and leaves one that it does not share only for another policy.
 func (r *reach) contradicts(f *flight, result result, h *hint.Hints, guess bool, now Millis) bool {
-	if h.HasQuota && r.policy != 0 && h.Quota.Policy != 0 && h.Quota.Policy != r.policy {
-		return true
-	}
-	if !guess {
+	switch {
+	case !guess && r.pausedUntil > now:
 		return false
+	case h.HasQuota && r.policy != 0 && h.Quota.Policy != 0 && h.Quota.Policy != r.policy:
+		return true
+	case !guess && (r.paths == 1 || result == passed):
+		return false
+	}
+	// Paths joined by a quota, or by trouble that is over, do not share a new fault or a lock with quota to spare.
+	spent := h.HasQuota && h.Quota.Remaining == 0 || result == refused && r.quota.announced && r.quota.remaining <= DefaultSlots
+	if result.bad() && !spent && (result != refused || h.WaitMs > shortWaitMs) && !f.widens && r.atRest(now) {
+		return true
 	}
 	if result == passed {
 		return r.quota.excludes(f, &h.Quota, now)

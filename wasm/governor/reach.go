@@ -21,6 +21,8 @@ type reach struct {
 	policy float64
 	spanMs Millis
 	paths  int
+	// troubledAt is when a request was last turned back, or 0.
+	troubledAt Millis
 
 	quota       quota
 	outage      outage
@@ -70,6 +72,12 @@ func (r *reach) statedUntil(now Millis) Millis { return max(r.pausedUntil, r.quo
 func (r *reach) tight(tabs int) bool {
 	return r.ramping || r.outage.holding || r.width.limit > 0 || r.pace.active() ||
 		r.quota.announced && r.quota.spare <= float64(tabs*DefaultSlots)
+}
+
+// atRest reports whether the reach has had no trouble lately, and is learning no rate from earlier trouble.
+func (r *reach) atRest(now Millis) bool {
+	learning := r.pace.batch > 0 || r.pace.searching && r.pace.idleMs == 0
+	return r.troubledAt == 0 || r.outage.streak == 0 && !learning && now-r.troubledAt > 2*togetherMs
 }
 
 func (r *reach) expired(now Millis) bool {
@@ -138,6 +146,7 @@ func (r *reach) turnedBack(f *flight, result result, h *hint.Hints, jitterMs, no
 	}
 	r.pause(h.WaitMs, jitterMs, now)
 	spent := r.quota.announced && h.HasQuota && h.Quota.Remaining == 0 && h.HasWait
+	r.troubledAt = now
 	if spent {
 		r.quota.refused(f, h.WaitMs, now)
 	}

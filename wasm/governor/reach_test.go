@@ -98,3 +98,63 @@ func TestEverNewPathsKeepStateBounded(t *testing.T) {
 		assert.LessOrEqual(t, len(s.Reaches), 256)
 	}
 }
+
+func TestTroubleOnOnePathLeavesThoseThatShareItsQuota(t *testing.T) {
+	for name, trouble := range map[string]reply{
+		"a lock":                      {status: 429, fields: "retry-after:900"},
+		"a lock that shows the quota": {status: 429, fields: "retry-after:900\nratelimit:limit=1000, remaining=900, reset=900"},
+		"a fault":                     {status: 502},
+		"a dead end":                  {status: NetworkError},
+	} {
+		for _, path := range []string{"/api/a", "/api/new"} {
+			api := limited(fixedWindow(1000, 900_000, false), ietf)
+			w := newWorld(1, 10, until(2000, api, under(func(*world, string) reply { return trouble }, api, path)))
+			tab := w.open(Config{})
+			for _, letter := range "abcdefghijkl" {
+				tab.get("/api/" + string(letter))
+			}
+			w.after(1100, func() { tab.job(path+"?%d", 30) })
+			var others []*result
+			w.after(30_000, func() { others = append(tab.job("/api/b?%d", 3), tab.job("/api/feed?%d", 3)...) })
+			w.run()
+			succeeded, lengthMs := summary(others)
+			assert.Equal(t, 6, succeeded, "%s on %s", name, path)
+			assert.Less(t, lengthMs, 50.0, "%s on %s", name, path)
+		}
+	}
+}
+
+func TestAHiddenLimitInFrontOfAQuotaIsLearned(t *testing.T) {
+	front, api := tokenBucket(10, 5), limited(fixedWindow(1000, 60_000, false), ietf)
+	w := newWorld(1, 3, func(w *world, path string) reply {
+		if !front(w.now).allowed {
+			return reply{status: 503}
+		}
+		return api(w, path)
+	})
+	calls := w.open(Config{}).job("/items/%d", 200)
+	w.run()
+	succeeded, lengthMs := summary(calls)
+	assert.Equal(t, 200, succeeded)
+	assert.Less(t, w.refusals, 45)
+	assert.Less(t, lengthMs, 1.25*19_500)
+}
+
+func TestAPastOutageDoesNotTiePathsTogether(t *testing.T) {
+	for name, trouble := range map[string]server{"a lock": always(429, "retry-after:900"), "a fault": always(502, "")} {
+		for _, path := range []string{"/api/a", "/api/new"} {
+			w := newWorld(1, 10, until(1500, always(NetworkError, ""), until(20_000, working(0), under(trouble, working(0), path))))
+			tab := w.open(Config{})
+			for _, letter := range "abcdefghijkl" {
+				tab.get("/api/" + string(letter))
+			}
+			w.after(20_000, func() { tab.job(path+"?%d", 30) })
+			var others []*result
+			w.after(40_000, func() { others = append(tab.job("/api/b?%d", 3), tab.job("/api/feed?%d", 3)...) })
+			w.run()
+			succeeded, lengthMs := summary(others)
+			assert.Equal(t, 6, succeeded, "%s on %s", name, path)
+			assert.Less(t, lengthMs, 50.0, "%s on %s", name, path)
+		}
+	}
+}
