@@ -95,7 +95,6 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 		p.sooner.failed(max(cost, 2*p.sooner.respite))
 	default: // a request delayed on its way, which is no reason to stay slow for long
 		p.sooner.failed(0)
-		p.sooner.wait = min(p.sooner.wait, firstRespite*respiteGrowth)
 	}
 	return true
 }
