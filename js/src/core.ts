@@ -201,7 +201,7 @@ export class Core implements Engine {
           `flyball: ${new URL(call.url).origin} limits requests but hides its headers, so the rate is being guessed. Have it ` +
             "send CORS headers on refusals too, with Access-Control-Expose-Headers: Retry-After, RateLimit, RateLimit-Policy, Date.",
         );
-      default:
+      case C.BROADCAST:
         return this.#tabs?.send(this.#instance.bytes(go.message()));
     }
   }

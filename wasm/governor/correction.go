@@ -93,7 +93,7 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 	case p.misses > 1:
 	case drained || cost > 0: // a trial that a bucket lets through costs several refusals, not one
 		p.sooner.failed(max(cost, 2*p.sooner.respite))
-	default: // a request delayed on its way, which is no reason to stay slow for long
+	default: // a request delayed on its way, which earns only the usual respite
 		p.sooner.failed(0)
 	}
 	return true
@@ -101,10 +101,14 @@ func (p *pace) openedEarly(s stamp, cost int, now Millis) bool {
 
 func (p *pace) tooSoon(periodMs Millis, cost int) {
 	p.tooShortMs, p.step = periodMs, precision
-	if !p.bisecting() || cost > 0 && p.tooShortMs > p.periodMs*(1-1.5*coarsePrecision) {
+	// A bisection goes on only after seeing that the period in use still works.
+	switch {
+	case !p.bisecting() || cost > 0 && p.tooShortMs > p.periodMs*(1-1.5*coarsePrecision):
 		p.sooner.failed(cost)
-	} else if p.sooner.wait = 1; p.sooner.respite > 0 { // first see that the period in use still works
+	case p.sooner.respite > 0:
 		p.sooner.wait = firstRespite
+	default:
+		p.sooner.wait = 1
 	}
 }
 
@@ -130,8 +134,9 @@ func (p *pace) ranOut(r *run, cost int) {
 		// The old rate was too high, so it bounds the period for the smaller batch.
 		p.tooShortMs, p.sooner.wait = p.periodMs*float64(batch)/float64(p.batch), 0
 	}
+	p.more.failed(cost)
 	// A large fall may be a batch that straddled two windows, which the very next one can put right.
-	if p.more.failed(cost); p.batch-batch > firstRespite {
+	if p.batch-batch > firstRespite {
 		p.more.wait = 0
 	}
 	p.batch, p.grownFrom = batch, 0

@@ -22,7 +22,8 @@ func (g *Governor) learn(s *scope, f *flight, result result, h *hint.Hints) {
 	}
 	if result.bad() || h.HasQuota {
 		before := f.reach
-		if s.attribute(f, result, h, g.now); f.high && f.reach != before && f.reach != nil {
+		s.attribute(f, result, h, g.now)
+		if f.high && f.reach != before && f.reach != nil {
 			f.reach.interactive.mark(g.now)
 		}
 	} else if result == passed && f.reach != nil {

@@ -158,7 +158,8 @@ func (r *reach) turnedBack(f *flight, result result, h *hint.Hints, jitterMs, no
 		r.outage.missed(f)
 	case r.pace.active() && result.mayBeRefusal():
 		if r.width.limit > 0 && f.crowded && !f.stamp.sooner && !f.stamp.extra {
-			if r.width.refused(f, r.inFlight-1, 0, now); f.widens {
+			r.width.refused(f, r.inFlight-1, 0, now)
+			if f.widens { // the trial was the width's, so it says nothing about the pace
 				break
 			}
 		}
