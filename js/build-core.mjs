@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { joinSegments } from "./join-segments.mjs";
 
 /**
- * Builds a Go package as a WebAssembly reactor, from the repository's root.
+ * Compiles and links a Go package as a WebAssembly reactor, from the repository's root.
  * The flags are explained in docs/architecture.md, under "Size".
  */
-export function buildCore(version, output, pkg = "./wasm") {
+export function linkCore(version, output, pkg = "./wasm") {
   const flags = [
     "-buildmode=c-shared",
     "-trimpath",
@@ -16,4 +18,10 @@ export function buildCore(version, output, pkg = "./wasm") {
     stdio: "inherit",
     env: { ...process.env, GOOS: "wasip1", GOARCH: "wasm", GOEXPERIMENT: "nogreenteagc,norandomizedheapbase64" },
   });
+}
+
+/** Builds the module as it is shipped. */
+export function buildCore(version, output, pkg) {
+  linkCore(version, output, pkg);
+  writeFileSync(output, joinSegments(readFileSync(output)));
 }

@@ -111,7 +111,8 @@ if (spawnSync("go", ["version"]).error) {
 
 const version = coreVersion();
 const sources = filesIn("js/src").filter((file) => file !== CONSTANTS);
-const settings = ["js/build.mjs", "js/build-core.mjs", "js/LICENSE.go.txt", "package.json", "tsconfig.json", "go.mod"];
+const scripts = ["js/build.mjs", "js/build-core.mjs", "js/join-segments.mjs"];
+const settings = [...scripts, "js/LICENSE.go.txt", "package.json", "tsconfig.json", "go.mod"];
 const inputs = digest([...sources, ...settings], version, run("go", ["env", "GOVERSION"]));
 if (!existsSync(STAMP) || !existsSync(CONSTANTS) || readFileSync(STAMP, "utf8") !== stampOf(inputs)) {
   await buildAll(version);
