@@ -54,7 +54,7 @@ chromium:
 	@.ci/need chromium "$$CHROMIUM" chromium chromium-browser google-chrome
 
 clean:
-	rm -rf bin js/dist js/src/constants.ts .tools
+	rm -rf bin js/dist js/src/call/constants.ts .tools
 
 $(NPM) e2e/bench/$(NPM): %$(NPM): %package-lock.json
 	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund

@@ -27,7 +27,7 @@ const filesIn = (directory) =>
     .map((entry) => join(entry.parentPath ?? entry.path, entry.name))
     .sort();
 
-const CONSTANTS = join("js/src", "constants.ts");
+const CONSTANTS = join("js/src/call", "constants.ts");
 /** Records what js/dist was built from, and what it holds. */
 const STAMP = join("js/dist", ".stamp");
 

@@ -1,9 +1,9 @@
-import { HELD } from "./constants.js";
+import { HELD } from "./call/constants.js";
+import type { GovernedInit } from "./call/types.js";
+import { RequestCall } from "./fetch/request.js";
 import type { Host } from "./host.js";
 import { OUTBOX_DATABASE } from "./outbox/database-name.js";
 import type { OutboxStore } from "./outbox/index.js";
-import { RequestCall } from "./request.js";
-import type { GovernedInit } from "./types.js";
 
 /** How long ordered writes wait for the browser to list its databases. Some have been known never to answer. */
 const LISTING_MS = 1000;
@@ -50,7 +50,7 @@ export class Durable {
       this.#store = import("./outbox/index.js").then(
         ({ OutboxStore }) => {
           this.#host.holdsWrites = false; // the store holds what it must from here on
-          return new OutboxStore(this.#host, this.#place);
+          return new OutboxStore(this.#host, this.#host.options.outbox ?? {}, this.#place);
         },
         (cause) => {
           this.#store = undefined;

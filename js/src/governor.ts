@@ -1,9 +1,9 @@
-import { DEFAULT_SLOTS, SENT } from "./constants.js";
+import { DEFAULT_SLOTS, SENT } from "./call/constants.js";
+import { check, checkAll, FUNCTION, GOVERNOR_RULES, KEY } from "./call/options.js";
 import { Durable } from "./durable.js";
+import { RequestCall } from "./fetch/request.js";
 import { Host } from "./host.js";
 import { map } from "./map.js";
-import { check, checkAll, FUNCTION, GOVERNOR_RULES, KEY } from "./options.js";
-import { RequestCall } from "./request.js";
 import { TaskCall } from "./task.js";
 import type { Governor, GovernorOptions } from "./types.js";
 

@@ -1,22 +1,23 @@
-import { type Call, RELEASED, WAITING } from "./call.js";
-import { DEFAULT_MAX_QUEUE, SENT, WRITE } from "./constants.js";
-import { Core } from "./core.js";
-import { defer } from "./defer.js";
-import type { Engine } from "./engine.js";
-import { GovernorError } from "./errors.js";
-import { Gate } from "./gate.js";
-import { Instance } from "./instance.js";
-import { loadModule } from "./load.js";
-import { Writes } from "./page.js";
-import type { RequestCall } from "./request.js";
-import { follow } from "./signals.js";
-import type { GovernorOptions, Snapshot, TraceEvent, TraceListener } from "./types.js";
+import type { Engine, Owner } from "./call/call.js";
+import { type Call, RELEASED, WAITING } from "./call/call.js";
+import { DEFAULT_MAX_QUEUE, SENT, WRITE } from "./call/constants.js";
+import { defer } from "./call/defer.js";
+import { GovernorError } from "./call/errors.js";
+import { follow } from "./call/signals.js";
+import type { Snapshot, TraceEvent, TraceListener } from "./call/types.js";
+import { Core } from "./engine/core.js";
+import { Gate } from "./engine/gate.js";
+import { Instance } from "./engine/instance.js";
+import { loadModule } from "./engine/load.js";
+import { Writes } from "./fetch/page.js";
+import type { RequestCall } from "./fetch/request.js";
+import type { GovernorOptions } from "./types.js";
 
 /** How long calls wait for the core before the app goes on without it. */
 const LOAD_TIMEOUT_MS = 10_000;
 
 /** One governor's calls and listeners, and whichever engine is deciding for them. */
-export class Host {
+export class Host implements Owner {
   engine: Engine = new Gate(this, true);
   state: Snapshot["core"] = "loading";
   closed = false;
@@ -114,6 +115,10 @@ export class Host {
 
   remove(call: Call): void {
     this.calls.delete(call);
+    this.unwatch(call);
+  }
+
+  unwatch(call: Call): void {
     if (call.flags & WRITE) this.writes.delete(call as RequestCall);
   }
 

@@ -1,4 +1,5 @@
-export { GovernorError, type GovernorErrorCode } from "./errors.js";
+export { GovernorError, type GovernorErrorCode } from "./call/errors.js";
+export type * from "./call/types.js";
 export { createGovernor } from "./governor.js";
 export type * from "./outbox/types.js";
 export { bindSearch, SearchError, warmUp } from "./search.js";

@@ -1,4 +1,4 @@
-import { BOOLEAN, CALL_RULES, check, checkAll, FUNCTION, integerFrom } from "./options.js";
+import { BOOLEAN, CALL_RULES, check, checkAll, FUNCTION, integerFrom } from "./call/options.js";
 import type { Governor, MapOptions, TaskContext } from "./types.js";
 
 /** Takes items only while fewer than `highWaterMark` results are owed to the consumer. */

@@ -1,4 +1,4 @@
-import { check, FUNCTION } from "./options.js";
+import { check, FUNCTION } from "./call/options.js";
 import type { Governor, SearchOptions } from "./types.js";
 
 /** A search that was answered with a status other than 2xx, after any retries. */

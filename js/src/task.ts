@@ -1,8 +1,9 @@
-import { type Attempt, Call } from "./call.js";
-import { RETURNED, TASK, THREW } from "./constants.js";
-import type { Host } from "./host.js";
-import { CALL_RULES, check, checkAll, FUNCTION } from "./options.js";
-import type { CallOptions, TaskContext } from "./types.js";
+import type { Owner } from "./call/call.js";
+import { type Attempt, Call } from "./call/call.js";
+import { RETURNED, TASK, THREW } from "./call/constants.js";
+import { CALL_RULES, check, checkAll, FUNCTION } from "./call/options.js";
+import type { CallOptions } from "./call/types.js";
+import type { TaskContext } from "./types.js";
 
 /** Its `signal` is made on first use, yet is an own property, so that `{ ...context }` keeps it. */
 class Context {
@@ -24,7 +25,7 @@ class Context {
 export class TaskCall<T> extends Call {
   readonly #task: (context: TaskContext) => T | PromiseLike<T>;
 
-  constructor(host: Host, task: (context: TaskContext) => T | PromiseLike<T>, options?: CallOptions) {
+  constructor(host: Owner, task: (context: TaskContext) => T | PromiseLike<T>, options?: CallOptions) {
     super(host, { ...options }, TASK);
     if (typeof task !== "function") check("the task", task, FUNCTION);
     if (options) checkAll(this.options, CALL_RULES);

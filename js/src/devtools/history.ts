@@ -1,4 +1,4 @@
-import type { TracedCall, TraceEvent, WaitReason } from "../types.js";
+import type { TracedCall, TraceEvent, WaitReason } from "../call/types.js";
 
 export type Phase = "debouncing" | "queued" | "in flight" | "refused" | "retrying";
 export type Outcome = "done" | "cancelled" | "refused" | "failed";

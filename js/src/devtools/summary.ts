@@ -1,4 +1,4 @@
-import type { ReachSnapshot, ScopeSnapshot, Snapshot, WaitReason } from "../types.js";
+import type { ReachSnapshot, ScopeSnapshot, Snapshot, WaitReason } from "../call/types.js";
 import type { CallRecord } from "./history.js";
 import { duration } from "./view.js";
 

@@ -1,10 +1,10 @@
-import type { RequestCall } from "../request.js";
-import type { GovernedInit } from "../types.js";
+import type { FetchCall } from "../call/fetch-call.js";
+import type { GovernedInit } from "../call/types.js";
 
 export type Place = (
   input: RequestInfo | URL,
   init?: GovernedInit,
-) => { call?: RequestCall; response: Promise<Response> };
+) => { call?: FetchCall; response: Promise<Response> };
 
 /** The promise of one durable call, which may outlive the governor's own call and several after it. */
 export class Caller {
@@ -12,10 +12,10 @@ export class Caller {
   settled = false;
   #resolve!: (response: Response) => void;
   #reject!: (reason: unknown) => void;
-  #call?: RequestCall;
+  #call?: FetchCall;
   #stop?: () => void;
 
-  constructor(call: RequestCall) {
+  constructor(call: FetchCall) {
     this.#call = call;
     this.promise = new Promise((resolve, reject) => {
       this.#resolve = resolve;

@@ -1,6 +1,6 @@
 // Importing these values would split a shared chunk off the default bundle. The types keep the copies true.
-import type * as Call from "../call.js";
-import type * as Core from "../constants.js";
+import type * as Call from "../call/call.js";
+import type * as Core from "../call/constants.js";
 
 export const WRITE: typeof Core.WRITE = 1;
 export const ORDERED: typeof Core.ORDERED = 4;

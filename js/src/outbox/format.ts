@@ -1,6 +1,6 @@
 // The stored format, which docs/outbox.md describes. Every later release must open it.
-import type { RequestCall } from "../request.js";
-import type { GovernedInit } from "../types.js";
+import type { FetchCall } from "../call/fetch-call.js";
+import type { GovernedInit } from "../call/types.js";
 import { ORDERED, WRITE } from "./flags.js";
 import type { OutboxEntry } from "./types.js";
 
@@ -55,7 +55,7 @@ export const LATEST_LINE = "w";
 /** Writes with one `latest` key and URL, which may collapse. */
 export const TWIN_LINE = "t";
 
-export function linesOf({ flags, url, options: { latest, serial } }: RequestCall): string[] {
+export function linesOf({ flags, url, options: { latest, serial } }: FetchCall): string[] {
   const lines = serial === undefined ? [] : [SERIAL_LINE + serial];
   if (flags & ORDERED) lines.push(URL_LINE + url.split("#")[0]);
   if (flags & WRITE && latest !== undefined)

@@ -1,6 +1,6 @@
-import type { Host } from "../host.js";
-import type { RequestCall } from "../request.js";
-import type { TraceListener } from "../types.js";
+import type { Owner } from "../call/call.js";
+import type { FetchCall } from "../call/fetch-call.js";
+import type { TraceListener } from "../call/types.js";
 import { copies, unpack } from "./answer.js";
 import { Caller, type Place } from "./caller.js";
 import { Entries } from "./entries.js";
@@ -22,7 +22,7 @@ const HEIR_MS = 300;
 
 /** One governor's side of the origin's outbox. The methods of {@link Outbox} work unbound. */
 export class OutboxStore implements Outbox {
-  readonly #host: Host;
+  readonly #host: Owner;
   readonly #options: OutboxOptions;
   readonly #place: Place;
   readonly #peers: Peers;
@@ -31,13 +31,13 @@ export class OutboxStore implements Outbox {
   readonly #intake: Intake;
   readonly #scheduler: Scheduler;
   readonly #callers = new Set<Caller>();
-  readonly #kept = new WeakSet<RequestCall>();
+  readonly #kept = new WeakSet<FetchCall>();
   #placing = false;
   #ownerLookAt = -Infinity;
 
-  constructor(host: Host, place: Place) {
+  constructor(host: Owner, options: OutboxOptions, place: Place) {
     this.#host = host;
-    this.#options = host.options.outbox ?? {};
+    this.#options = options;
     this.#place = (input, init) => {
       this.#placing = true;
       const placed = place(input, init);
@@ -64,7 +64,7 @@ export class OutboxStore implements Outbox {
       },
       this.#plain,
     );
-    for (const call of host.calls) this.#called(call as RequestCall, false);
+    for (const call of host.calls) this.#called(call as FetchCall, false);
     host.tracers.add(this.#trace);
     globalThis.addEventListener?.("online", this);
     globalThis.addEventListener?.("focus", this);
@@ -98,7 +98,7 @@ export class OutboxStore implements Outbox {
   }
 
   readonly #trace: TraceListener = (event, traced, detail) => {
-    const call = traced as RequestCall;
+    const call = traced as FetchCall;
     if (event === "called") return this.#called(call, true);
     if (event === "sent") return;
     const lines = this.#plain.note(call);
@@ -112,7 +112,7 @@ export class OutboxStore implements Outbox {
   };
 
   /** Sees each call; if `fresh`, before the engine does, so that its flags can still be changed. */
-  #called(call: RequestCall, fresh: boolean) {
+  #called(call: FetchCall, fresh: boolean) {
     if (this.#placing) {
       // The outbox orders its own calls. On the governor's lines they would be behind newer ones that wait for them.
       call.flags &= ~ORDERED;
@@ -140,12 +140,12 @@ export class OutboxStore implements Outbox {
     }
   }
 
-  #unkept(call: RequestCall) {
+  #unkept(call: FetchCall) {
     if (!this.#kept.has(call) && this.#plain.arriving.delete(call)) void this.#scheduler.step();
   }
 
   /** Stores a held call, sends it until it is accepted or fails, and returns the caller's promise. */
-  keep(call: RequestCall, response: Promise<Response>): Promise<Response> {
+  keep(call: FetchCall, response: Promise<Response>): Promise<Response> {
     const caller = new Caller(call);
     const forget = () => this.#callers.delete(caller);
     const turn = this.#plain.arriving.get(call)?.turn ?? ++this.#entries.turn;
@@ -189,7 +189,7 @@ export class OutboxStore implements Outbox {
   }
 
   /** The governor has rejected the caller's own call. */
-  #lost(job: Job, call: RequestCall, caller: Caller, error: unknown) {
+  #lost(job: Job, call: FetchCall, caller: Caller, error: unknown) {
     const { code } = (error ?? {}) as { code?: string };
     if (code !== "closed" && code !== "cancelled") return caller.outlive(this.#place);
     caller.reject(error);

@@ -1,4 +1,4 @@
-import type { RequestCall } from "../request.js";
+import type { FetchCall } from "../call/fetch-call.js";
 import type { Found } from "./database.js";
 import type { Entries } from "./entries.js";
 import { ignore, outboxError } from "./errors.js";
@@ -21,7 +21,7 @@ export interface Draft {
 const full = () =>
   outboxError("outbox-full", `the outbox is full: it holds at most ${MAX_ENTRIES} entries and ${MAX_BYTES >> 20} MiB`);
 
-async function draft(call: RequestCall, signed: boolean, account: Promise<string>): Promise<Draft> {
+async function draft(call: FetchCall, signed: boolean, account: Promise<string>): Promise<Draft> {
   if (call.flags & ONE_SHOT) throw outboxError("not-storable", "a stream body cannot be durable: pass a Blob");
   // This throws what fetch would, and so refuses a URL with a user name or password.
   const copy = call.copy();
@@ -91,7 +91,7 @@ export class Intake {
   }
 
   /** Calls one of `stored` and `refuse`, in the same microtask as the outcome is known. */
-  take(call: RequestCall, signed: boolean, account: Promise<string>, arrival: Arrival): void {
+  take(call: FetchCall, signed: boolean, account: Promise<string>, arrival: Arrival): void {
     this.#arrivals.push(arrival);
     account.catch(ignore);
     Promise.all([this.#draft(call, signed, account), this.#entries.load()])
@@ -112,7 +112,7 @@ export class Intake {
       });
   }
 
-  async #draft(call: RequestCall, signed: boolean, account: Promise<string>) {
+  async #draft(call: FetchCall, signed: boolean, account: Promise<string>) {
     const size = call.size || 0;
     if (this.#bytes + this.#readingBytes + size > MAX_BYTES) throw full();
     this.#readingBytes += size;

@@ -1,5 +1,5 @@
-import type { RequestCall } from "../request.js";
-import type { RetryOptions } from "../types.js";
+import type { FetchCall } from "../call/fetch-call.js";
+import type { RetryOptions } from "../call/types.js";
 import type { Caller } from "./caller.js";
 import { type Fields, type Stored, TWIN_LINE, URL_LINE } from "./format.js";
 
@@ -15,7 +15,7 @@ export interface Job {
   /** A caller in another tab may be waiting for it. */
   awaitedElsewhere: boolean;
   /** Its call in the governor: at first the caller's own, and then one for each further round. */
-  call?: RequestCall;
+  call?: FetchCall;
   response?: Promise<Response>;
   /** It is being sent or changed. */
   busy?: boolean;

@@ -1,4 +1,4 @@
-import type { RequestCall } from "../request.js";
+import type { FetchCall } from "../call/fetch-call.js";
 import { HELD, SENT, WAITING } from "./flags.js";
 import type { Job, Ledger } from "./ledger.js";
 
@@ -15,10 +15,10 @@ const meet = (a: string[], b: string[]) => a.some((line) => b.includes(line));
  */
 export class PlainCalls {
   /** Durable calls that are not stored yet. */
-  readonly arriving = new Map<RequestCall, Place>();
+  readonly arriving = new Map<FetchCall, Place>();
   readonly #ledger: Ledger;
-  readonly #unfinished = new Map<RequestCall, Place>();
-  readonly #held = new Map<RequestCall, Place>();
+  readonly #unfinished = new Map<FetchCall, Place>();
+  readonly #held = new Map<FetchCall, Place>();
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
@@ -38,19 +38,19 @@ export class PlainCalls {
     return false;
   }
 
-  add(call: RequestCall, place: Place): void {
+  add(call: FetchCall, place: Place): void {
     this.#unfinished.set(call, place);
     if (call.flags & HELD) this.#held.set(call, place);
   }
 
   /** A call has been answered or its caller told. Returns its lines. */
-  note(call: RequestCall): string[] | undefined {
+  note(call: FetchCall): string[] | undefined {
     const lines = this.#unfinished.get(call)?.lines;
     if (lines) queueMicrotask(() => this.#isOver(call));
     return lines;
   }
 
-  #isOver(call: RequestCall) {
+  #isOver(call: FetchCall) {
     if (call.phase === WAITING || call.phase === SENT) return false;
     this.#unfinished.delete(call);
     this.#held.delete(call);

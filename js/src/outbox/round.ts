@@ -1,4 +1,4 @@
-import type { RequestCall } from "../request.js";
+import type { FetchCall } from "../call/fetch-call.js";
 import { askedWaitMs, copies, judge, pack } from "./answer.js";
 import type { Place } from "./caller.js";
 import type { Entries } from "./entries.js";
@@ -43,7 +43,7 @@ export type Ending = "again" | "later" | "parked";
 
 /** A round is one call through the governor, with the governor's own retries, and the recording of its outcome. */
 export class Rounds {
-  readonly jobOf = new WeakMap<RequestCall, Job>();
+  readonly jobOf = new WeakMap<FetchCall, Job>();
   /** By URL without its query: until when the governor's breaker refuses calls. Reading entries back is then futile. */
   readonly breakers = new Map<string, number>();
   readonly #around: Surroundings;
@@ -78,7 +78,7 @@ export class Rounds {
       }
       response = await (job.response as Promise<Response>);
     } catch (error) {
-      while ((call as RequestCall | undefined)?.phase === SENT) await new Promise((wake) => setTimeout(wake, LOOK_MS));
+      while ((call as FetchCall | undefined)?.phase === SENT) await new Promise((wake) => setTimeout(wake, LOOK_MS));
       const { code, retryAt } = (error ?? {}) as { code?: string; retryAt?: number };
       if (code === "circuit-open" && retryAt) this.breakers.set(endpointOf(job), retryAt);
       if (code === "paused" && retryAt) await entries.update(job.record, (now) => ({ ...now, notBefore: retryAt }));
@@ -86,7 +86,7 @@ export class Rounds {
     } finally {
       job.call = job.response = undefined;
     }
-    return this.#record(job, call as RequestCall, response);
+    return this.#record(job, call as FetchCall, response);
   }
 
   isShutOut(job: Job): boolean {
@@ -150,7 +150,7 @@ export class Rounds {
     return headers;
   }
 
-  async #record(job: Job, call: RequestCall, response: Response): Promise<Ending> {
+  async #record(job: Job, call: FetchCall, response: Response): Promise<Ending> {
     const { entries, peers } = this.#around;
     const { status } = response;
     const verdict = judge(response, job.record.url);

@@ -1,4 +1,4 @@
-import { MAX_TEXT_BYTES, VERSION } from "./constants.js";
+import { MAX_TEXT_BYTES, VERSION } from "../call/constants.js";
 
 /** The exports of wasm/main.go. */
 export type Exports = Record<

@@ -1,6 +1,6 @@
+import { COLLAPSIBLE, HELD, KEYED, LIGHT, ONE_SHOT, ORDERED, WRITE } from "../call/constants.js";
+import { refuse } from "../call/options.js";
 import type { Arguments } from "./arguments.js";
-import { COLLAPSIBLE, HELD, KEYED, LIGHT, ONE_SHOT, ORDERED, WRITE } from "./constants.js";
-import { refuse } from "./options.js";
 import { KEEPALIVE_BYTES } from "./page.js";
 
 const IDEMPOTENCY_KEY = "idempotency-key";

@@ -1,5 +1,5 @@
-import { type Arguments, readArguments } from "./arguments.js";
-import { type Attempt, Call, type Outcome } from "./call.js";
+import type { Owner } from "../call/call.js";
+import { type Attempt, Call, type Outcome } from "../call/call.js";
 import {
   CROSS_ORIGIN,
   FORCED_CACHE,
@@ -13,22 +13,23 @@ import {
   THREW,
   UNCACHED,
   WRITE,
-} from "./constants.js";
+} from "../call/constants.js";
+import type { FetchCall } from "../call/fetch-call.js";
+import { check, KEY, refuse } from "../call/options.js";
+import type { GovernedInit } from "../call/types.js";
+import { type Arguments, readArguments } from "./arguments.js";
 import { Delivery } from "./delivery.js";
 import { fieldsOf } from "./fields.js";
-import type { Host } from "./host.js";
 import { addIdempotencyKey, flagsOf, variantOf } from "./kind.js";
-import { check, KEY, refuse } from "./options.js";
 import { takeKeepalive } from "./page.js";
 import { cancelBody, fitsSharing, watch } from "./response.js";
-import type { GovernedInit } from "./types.js";
 import { baseUrl, resolve } from "./url.js";
 
 /** Leaves room in the core's input for keys and fields, at up to three bytes a character. */
 const MAX_URL_LENGTH = MAX_TEXT_BYTES / 8;
 
 /** A call to `fetch`. */
-export class RequestCall extends Call {
+export class RequestCall extends Call implements FetchCall {
   declare readonly options: GovernedInit;
   /** Runs before each attempt of a held call. It may add headers, or throw to stop the attempt. */
   prepare?: () => Promise<HeadersInit | undefined>;
@@ -44,7 +45,7 @@ export class RequestCall extends Call {
   /** In Node, a Request's signal stops following the caller's once the Request is collected. */
   readonly given: unknown;
 
-  constructor(host: Host, input: RequestInfo | URL, init?: GovernedInit) {
+  constructor(host: Owner, input: RequestInfo | URL, init?: GovernedInit) {
     const args = readArguments(input, init);
     super(host, args.options, 0);
     this.#arguments = args;
@@ -190,7 +191,7 @@ export class RequestCall extends Call {
   override deliver() {
     const { status, value } = this.outcome as Outcome;
     this.#arguments = this.prepare = undefined;
-    this.host.writes.delete(this);
+    this.host.unwatch(this);
     // Others may be reading copies of this body, which an abort of the one request would break.
     if (this.shared) this.attempt = undefined;
     if (status >= 0) {

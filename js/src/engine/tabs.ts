@@ -1,4 +1,4 @@
-import { MAX_TEXT_BYTES, VERSION } from "./constants.js";
+import { MAX_TEXT_BYTES, VERSION } from "../call/constants.js";
 
 /** Tells this page or worker from the others. Governors inside one were made separately on purpose. */
 let realm: number | undefined;

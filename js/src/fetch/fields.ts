@@ -1,4 +1,4 @@
-import { HINT_FIELDS, MAX_FIELD_BYTES, SIGNAL_NAMES } from "./constants.js";
+import { HINT_FIELDS, MAX_FIELD_BYTES, SIGNAL_NAMES } from "../call/constants.js";
 
 /** RFC 9110's three forms of date, and ISO 8601. */
 const DATE = /\b[a-z]{3,9},? +[a-z\d][a-z\d -]{0,20}?\d:\d\d:\d\d[^,]*|\d{4}-\d\d-\d\dT[^,;"]+/gi;

@@ -1,10 +1,9 @@
-import { type Call, type Outcome, quoted, RELEASED, WAITING } from "./call.js";
-import * as C from "./constants.js";
-import type { Engine } from "./engine.js";
-import { type GovernorErrorCode, rejection } from "./errors.js";
-import type { Host } from "./host.js";
+import type { Engine, Owner } from "../call/call.js";
+import { type Call, type Outcome, quoted, RELEASED, WAITING } from "../call/call.js";
+import * as C from "../call/constants.js";
+import { type GovernorErrorCode, rejection } from "../call/errors.js";
+import type { FetchCall } from "../call/fetch-call.js";
 import type { Exports, Instance } from "./instance.js";
-import type { RequestCall } from "./request.js";
 import { Tabs } from "./tabs.js";
 
 /** The longest delay that `setTimeout` can hold. */
@@ -14,7 +13,7 @@ const orDefault = (value: unknown) => (typeof value === "number" ? Math.min(valu
 
 /** Carries events into the WebAssembly core and its actions out. It owns the governor's one timer. */
 export class Core implements Engine {
-  readonly #host: Host;
+  readonly #host: Owner;
   readonly #instance: Instance;
   readonly #go: Exports;
   readonly #tabs?: Tabs;
@@ -25,7 +24,7 @@ export class Core implements Engine {
   #timerAt: number = C.NEVER;
   #stopped = false;
 
-  constructor(host: Host, instance: Instance) {
+  constructor(host: Owner, instance: Instance) {
     this.#host = host;
     this.#instance = instance;
     this.#go = instance.exports;
@@ -176,7 +175,7 @@ export class Core implements Engine {
 
   #perform(action: number) {
     const go = this.#go;
-    const call = this.#calls[action >>> 9] as RequestCall;
+    const call = this.#calls[action >>> 9] as FetchCall;
     const value = action & 16 ? go.value() : 0;
     switch (action & 15) {
       case C.START:
@@ -184,7 +183,7 @@ export class Core implements Engine {
       case C.DELIVER:
         return call.deliver();
       case C.COPY:
-        return call.share(this.#calls[value] as RequestCall);
+        return call.share(this.#calls[value] as FetchCall);
       case C.REJECT:
         return call.failure ?? call.fail(rejection(C.CODES[(action >> 5) & 15] as GovernorErrorCode, value));
       case C.DISCARD:

@@ -1,4 +1,4 @@
-import type { GovernorOptions } from "./types.js";
+import type { Settings } from "../call/types.js";
 
 /** Governors share one compiled module for each URL or buffer. */
 const byUrl = new Map<string, Promise<WebAssembly.Module>>();
@@ -22,7 +22,7 @@ async function download(url: string, fetch: typeof globalThis.fetch): Promise<We
 }
 
 /** Starts in a microtask, so that the app's own first request leaves before the module's. */
-export async function loadModule(source: GovernorOptions["wasm"]): Promise<WebAssembly.Module> {
+export async function loadModule(source: Settings["wasm"]): Promise<WebAssembly.Module> {
   const { fetch } = globalThis;
   await undefined;
   // Before version 8, Vite's dev server moves the script into its cache and leaves the module behind.

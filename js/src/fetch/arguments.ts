@@ -1,6 +1,6 @@
-import { CALL_RULES, check } from "./options.js";
+import { CALL_RULES, check } from "../call/options.js";
+import type { GovernedInit } from "../call/types.js";
 import { KEEPALIVE_BYTES } from "./page.js";
-import type { GovernedInit } from "./types.js";
 
 /** Fetch's arguments as they were at the call, in a form that can be sent again. */
 export interface Arguments {

@@ -1,8 +1,16 @@
 import { DELIVERED, PRIORITIES, RETRY_ASKED, RETRY_DENIED, SENT, THREW, WRITE } from "./constants.js";
-import type { Host } from "./host.js";
 import { refuse } from "./options.js";
 import { unfollow } from "./signals.js";
-import type { CallOptions, RetryOptions, TracedCall, WaitReason } from "./types.js";
+import type {
+  CallOptions,
+  RetryOptions,
+  ScopeSnapshot,
+  Settings,
+  TracedCall,
+  TraceEvent,
+  TraceListener,
+  WaitReason,
+} from "./types.js";
 
 /** How an attempt ended, until the engine has acted on it. */
 export interface Outcome {
@@ -14,6 +22,57 @@ export interface Outcome {
   fields: string;
   /** When it was reported, if it has fields. */
   at?: number;
+}
+
+/**
+ * What decides: the core, or the gate while there is no core. It is told of events, and answers by calling the
+ * call's `start`, `deliver`, `fail`, `discard` and `forget`, no later than the next `step`.
+ */
+export interface Engine {
+  /** Takes a new call, or one in any phase from the engine before. */
+  submit(call: Call): void;
+  /** The call's attempt has ended, as `call.outcome` says. */
+  finish(call: Call): void;
+  release(call: Call, bodyDone: boolean): void;
+  abort(call: Call): void;
+  /** A held call has been let go. */
+  proceed(call: Call): void;
+  rush(call: Call, urgency: number): void;
+  cancel(key: string): void;
+  flush(key: string): void;
+  step(): void;
+  stop(): void;
+  followed(call: Call): boolean;
+  why(call: Call): WaitReason | undefined;
+  scopes(): ScopeSnapshot[];
+}
+
+/** The governor that a call, or an engine, belongs to. */
+export interface Owner {
+  readonly options: Settings;
+  readonly engine: Engine;
+  /** In call order. */
+  readonly calls: ReadonlySet<Call>;
+  readonly tracers: Set<TraceListener>;
+  readonly fetch: typeof fetch;
+  readonly maxQueue: number;
+  readonly closed: boolean;
+  /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
+  readonly holdsWrites: boolean;
+  readonly queued: number;
+  readonly inFlight: number;
+  /** The time of the latest event. */
+  now: number;
+  /** Lets the engine act: at once, or in a microtask. */
+  step(): void;
+  stepSoon(): void;
+  emit(event: TraceEvent, call: Call, detail?: unknown): void;
+  count(phase: number, change: number): void;
+  /** The call has its outcome, so the page need not be kept open for it. */
+  unwatch(call: Call): void;
+  remove(call: Call): void;
+  /** The core could not be loaded, or has trapped. */
+  lose(cause: unknown): void;
 }
 
 export const WAITING = 0;
@@ -66,7 +125,7 @@ export abstract class Call implements TracedCall {
   retry = DEFAULT_RETRY;
 
   constructor(
-    readonly host: Host,
+    readonly host: Owner,
     readonly options: CallOptions,
     public flags: number,
   ) {

@@ -1,6 +1,6 @@
-import { type Call, RELEASED } from "./call.js";
-import { DELIVERED } from "./constants.js";
-import { defer, undefer } from "./defer.js";
+import { type Call, RELEASED } from "../call/call.js";
+import { DELIVERED } from "../call/constants.js";
+import { defer, undefer } from "../call/defer.js";
 
 const unreachable = /* @__PURE__ */ new FinalizationRegistry<Delivery>((delivery) => delivery.dropHandle());
 

@@ -1,7 +1,7 @@
-import { WAITING } from "./call.js";
-import { BACKGROUND, CLOSING, HIDING } from "./constants.js";
-import type { Host } from "./host.js";
-import type { RequestCall } from "./request.js";
+import type { Owner } from "../call/call.js";
+import { WAITING } from "../call/call.js";
+import { BACKGROUND, CLOSING, HIDING } from "../call/constants.js";
+import type { FetchCall } from "../call/fetch-call.js";
 
 /** What a page may have in flight with `keepalive`, in all. */
 export const KEEPALIVE_BYTES = 64 << 10;
@@ -24,7 +24,7 @@ function urgency(): number | undefined {
 const fits = (size: number) => keepaliveBytes + size <= KEEPALIVE_BYTES;
 
 /** Reserves `keepalive` for a write that leaves a hidden page, if it fits. Returns what gives it back. */
-export function takeKeepalive(call: RequestCall): (() => void) | undefined {
+export function takeKeepalive(call: FetchCall): (() => void) | undefined {
   const size = urgency() === undefined ? NaN : call.size;
   if (!fits(size)) return undefined;
   keepaliveBytes += size;
@@ -35,14 +35,14 @@ export function takeKeepalive(call: RequestCall): (() => void) | undefined {
 }
 
 /** A governor's unfinished writes. It listens to the page only while there are some, which keeps the page cacheable. */
-export class Writes extends Set<RequestCall> {
+export class Writes extends Set<FetchCall> {
   #listening = false;
 
-  constructor(readonly host: Host) {
+  constructor(readonly host: Owner) {
     super();
   }
 
-  watch(call: RequestCall): void {
+  watch(call: FetchCall): void {
     this.add(call);
     this.#rush(call);
   }
@@ -57,7 +57,7 @@ export class Writes extends Set<RequestCall> {
     if (document) for (const type of EVENTS) (type === EVENTS[0] ? document : globalThis)[method](type, this);
   }
 
-  #rush(call: RequestCall) {
+  #rush(call: FetchCall) {
     const level = urgency();
     if (level === undefined || call.phase !== WAITING) return false;
     this.host.engine.rush(call, fits(call.size) ? level : BACKGROUND);

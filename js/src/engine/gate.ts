@@ -1,4 +1,5 @@
-import { type Call, type Outcome, WAITING } from "./call.js";
+import type { Engine, Owner } from "../call/call.js";
+import { type Call, type Outcome, WAITING } from "../call/call.js";
 import {
   ABANDON_MS,
   DEFAULT_SLOTS,
@@ -12,11 +13,9 @@ import {
   TROUBLED,
   TROUBLED_IF_SIGNALLED,
   WRITE,
-} from "./constants.js";
-import type { Engine } from "./engine.js";
-import { GovernorError, type GovernorErrorCode } from "./errors.js";
-import type { Host } from "./host.js";
-import type { WaitReason } from "./types.js";
+} from "../call/constants.js";
+import { GovernorError, type GovernorErrorCode } from "../call/errors.js";
+import type { WaitReason } from "../call/types.js";
 
 /** A quota with under ten left, in any dialect: too close to go on without the core. */
 const LOW_QUOTA = /(remaining[^:=]*[:=]|; *r=) *\d\b/i;
@@ -43,7 +42,7 @@ interface Entry {
  */
 export class Gate implements Engine {
   readonly overheard: [Call, Outcome][] = [];
-  readonly #host: Host;
+  readonly #host: Owner;
   readonly #loading: boolean;
   readonly #entries = new Map<Call, Entry>();
   readonly #scopes = new Map<string, Scope>();
@@ -51,7 +50,7 @@ export class Gate implements Engine {
   readonly #reads = new Map<string, Call>();
   readonly #lingering = new Set<Call>();
 
-  constructor(host: Host, loading: boolean) {
+  constructor(host: Owner, loading: boolean) {
     this.#host = host;
     this.#loading = loading;
   }
