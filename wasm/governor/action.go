@@ -1,7 +1,9 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/order"
+
 // ID names a call. The caller picks small numbers from 1 up, and may use one again after its [Forget].
-type ID uint32
+type ID = order.ID
 
 // Action is something that the caller must do, in the order given.
 type Action struct {

@@ -1,6 +1,10 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/internal/ascii"
+import (
+	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/list"
+	"github.com/flyball/flyball/wasm/internal/order"
+)
 
 const (
 	// AbandonMs is how long a sent write whose caller has left may go on holding its keys and its slot.
@@ -53,12 +57,12 @@ type call struct {
 
 	retry  retryState
 	flight flight
-	ties   *ties // nil for a call with no key, no order and no sharing
+	ties   *order.Ties // nil for a call with no key, no order and no sharing
 
-	// place is in a lane while queued, a leader's followers while joined, or the lingering list.
-	place     node[call]
-	backlog   node[call]
-	evictable node[call]
+	// place is in a lane while queued, or the lingering list.
+	place     list.Node[call]
+	backlog   list.Node[call]
+	evictable list.Node[call]
 }
 
 func (c *call) is(flags Flags) bool { return c.flags&flags != 0 }
@@ -96,11 +100,8 @@ func (g *Governor) Submit(r *Request) {
 	s.calls++
 	s.arrivals.mark(g.now, arrivalSpanMs)
 
-	if r.Latest != "" {
-		g.debounce(c, r, madeAt)
-	}
 	if r.Latest != "" || r.Serial != "" || r.Variant != "" || c.flags&Write != 0 {
-		g.tie(c, r, origin)
+		g.tie(c, r, origin, madeAt)
 	}
 	if c.flags&(Sent|Delivered) != 0 {
 		g.adopt(c, r.AttemptAgeMs)
@@ -134,7 +135,7 @@ func (g *Governor) makeRoom(newcomer *call) {
 		return
 	}
 	for p := Low; p > newcomer.priority; p-- {
-		if victim := g.evictable[p].last(); victim != nil {
+		if victim := g.evictable[p].Last(); victim != nil {
 			g.refuse(victim, CodeQueueFull, g.now)
 			return
 		}
@@ -161,7 +162,7 @@ func (g *Governor) advance(c *call) {
 		g.enter(c, sleeping)
 	case c.ties == nil:
 		g.enqueue(c)
-	case !c.ties.first():
+	case !c.ties.First():
 		g.enter(c, blocked)
 	case !g.share(c):
 		g.enqueue(c)
@@ -172,8 +173,8 @@ func (g *Governor) advance(c *call) {
 func (g *Governor) enter(c *call, next state) {
 	previous, s := c.state, c.scope
 	c.state = next
-	if c.place.list != nil {
-		c.place.unlink()
+	if c.place.List != nil {
+		c.place.Unlink()
 	}
 	if previous == queued {
 		c.route.queued--
@@ -183,14 +184,14 @@ func (g *Governor) enter(c *call, next state) {
 	if changed := previous ^ next; changed&waiting != 0 && next&waiting != 0 {
 		g.waiting++
 		c.waitingSince = g.now
-		s.backlog.insertAfter(s.backlog.tail, &c.backlog, c)
-		if evictable := &g.evictable[c.priority]; c.priority != High && c.flags&Write == 0 && (c.ties == nil || !c.ties.ordered()) {
-			evictable.insertAfter(evictable.tail, &c.evictable, c)
+		s.backlog.InsertAfter(s.backlog.Tail, &c.backlog, c)
+		if evictable := &g.evictable[c.priority]; c.priority != High && c.flags&Write == 0 && (c.ties == nil || !c.ties.Ordered()) {
+			evictable.InsertAfter(evictable.Tail, &c.evictable, c)
 		}
 	} else if changed&waiting != 0 {
 		g.waiting--
-		c.backlog.unlink()
-		c.evictable.unlink()
+		c.backlog.Unlink()
+		c.evictable.Unlink()
 	}
 	freed := previous&holding != 0 && next&holding == 0
 	if freed {
@@ -201,7 +202,7 @@ func (g *Governor) enter(c *call, next state) {
 		g.inFlight++
 		s.inFlight++
 	}
-	if s.dirty.list == nil && (freed || previous == queued) {
+	if s.dirty.List == nil && (freed || previous == queued) {
 		g.touch(s)
 	}
 	if c.timer.position != 0 || next == sleeping || c.deadline < Never || c.attemptTimeoutMs < Never {
@@ -242,7 +243,7 @@ func (g *Governor) expire(c *call) {
 // the call's time, or that follows other failures.
 func (c *call) unanswered(now Millis) bool {
 	f := &c.flight
-	if c.state != sent || c.mustFinish(CodeTimeout) || c.ties.followed() {
+	if c.state != sent || c.mustFinish(CodeTimeout) || c.ties.Followed() {
 		return false
 	}
 	return now-f.sentAt > f.sentAt-c.waitingSince || f.reach != nil && f.reach.outage.streak > 0

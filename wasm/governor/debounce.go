@@ -1,5 +1,7 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/ascii"
+
 const (
 	// plainDebounceMs is the usual fixed debounce. Without word from the server, "auto" is never shorter, and so
 	// never sends more.
@@ -33,7 +35,7 @@ type typist struct {
 
 // press records a call on a key and returns the typist's usual gap between calls.
 func (ts *typists) press(key string, at Millis) Millis {
-	id, t := hash(key), &ts[0]
+	id, t := ascii.Hash(key), &ts[0]
 	for i := range ts {
 		if ts[i].key == id && ts[i].gapMs > 0 {
 			t = &ts[i]
@@ -51,23 +53,17 @@ func (ts *typists) press(key string, at Millis) Millis {
 	return t.gapMs
 }
 
-// debounce sets when a new call with a Latest key may go. It runs before the call joins its key's line.
-func (g *Governor) debounce(c *call, r *Request, madeAt Millis) {
+// debounce sets when a new call with a Latest key may go. older is the call before it on that key, or nil.
+func (g *Governor) debounce(c, older *call, r *Request, madeAt Millis) {
 	gapMs := g.typists.press(r.Latest, madeAt)
 	waitMs := r.DebounceMs
 	if waitMs < 0 {
 		level, heard := c.scope.level.current(g.now)
 		waitMs = autoDebounce(gapMs, level, heard && !c.is(Write))
 	}
-	kind := readLine
-	if c.is(Write) {
-		kind = writeLine
-	}
 	c.debounceFrom = madeAt
-	if l := g.lines[kind+r.Latest]; l != nil {
-		if older := l.tickets.last().call; older.retry.attempts == 0 && older.notBefore > g.now {
-			c.debounceFrom = older.debounceFrom
-		}
+	if older != nil && older.retry.attempts == 0 && older.notBefore > g.now {
+		c.debounceFrom = older.debounceFrom
 	}
 	c.notBefore = min(madeAt+waitMs, c.debounceFrom+orDefault(r.MaxWaitMs, Never))
 }

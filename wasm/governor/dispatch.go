@@ -1,5 +1,7 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/list"
+
 const (
 	// maxPassed is how many times a waiting priority is passed over before it takes a turn.
 	maxPassed = 8
@@ -22,25 +24,25 @@ func (w *wait) atLeast(until Millis, reason Reason) {
 
 // lane is the queued calls of one route and priority, in sequence.
 type lane struct {
-	list[call]
+	list.List[call]
 	// cursor is the last call put in out of turn. Such calls come in runs, so the next search starts there.
 	cursor *call
 }
 
 func (l *lane) insert(c *call) {
-	previous := l.tail
-	if previous != nil && previous.item.sequence > c.sequence {
+	previous := l.Tail
+	if previous != nil && previous.Item.sequence > c.sequence {
 		previous = nil
-		next := l.head
-		if at := l.cursor; at != nil && at.place.list == &l.list && at.sequence < c.sequence {
+		next := l.Head
+		if at := l.cursor; at != nil && at.place.List == &l.List && at.sequence < c.sequence {
 			next = &at.place
 		}
-		for ; next.item.sequence < c.sequence; next = next.next {
+		for ; next.Item.sequence < c.sequence; next = next.Next {
 			previous = next
 		}
 		l.cursor = c
 	}
-	l.insertAfter(previous, &c.place, c)
+	l.InsertAfter(previous, &c.place, c)
 }
 
 func (g *Governor) enqueue(c *call) {
@@ -70,10 +72,10 @@ func (g *Governor) place(c *call, r *route) {
 	r.lanes[c.priority].insert(c)
 	r.queued++
 	s.queued++
-	if r.busy.list == nil {
-		s.routes.busy.pushBack(&r.busy, r)
+	if r.busy.List == nil {
+		s.routes.busy.PushBack(&r.busy, r)
 	}
-	if c.place.previous == nil { // behind another call, it changes nothing
+	if c.place.Previous == nil { // behind another call, it changes nothing
 		g.touch(s)
 	}
 }
@@ -129,23 +131,23 @@ func (g *Governor) dispatch(s *scope) {
 // candidates returns the oldest call of each priority that may start now, and when another might.
 func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 	wake = Never
-	for n := s.routes.busy.head; n != nil; {
-		r := n.item
+	for n := s.routes.busy.Head; n != nil; {
+		r := n.Item
 		if r.reach != nil && r.queued > 0 {
 			if at := g.slice.resumeAt(); at > g.now {
 				wake = min(wake, at)
 			} else if g.review(s, r) {
-				ready, wake, n = [priorities]*call{}, Never, s.routes.busy.head
+				ready, wake, n = [priorities]*call{}, Never, s.routes.busy.Head
 				continue
 			}
 		}
-		n = n.next
+		n = n.Next
 		if r.queued == 0 {
-			r.busy.unlink()
+			r.busy.Unlink()
 			continue
 		}
 		for p := range priorities {
-			head := r.lanes[p].head
+			head := r.lanes[p].Head
 			if head == nil {
 				continue
 			}
@@ -153,7 +155,7 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 				if w.until < wake {
 					wake = w.until
 				}
-			} else if c := head.item; ready[p] == nil || c.sequence < ready[p].sequence {
+			} else if c := head.Item; ready[p] == nil || c.sequence < ready[p].sequence {
 				ready[p] = c
 			}
 		}
@@ -173,9 +175,9 @@ func (g *Governor) review(s *scope, r *route) bool {
 	stale := r.stale
 	r.stale = false
 	for p := range r.lanes {
-		for n := r.lanes[p].head; n != nil; {
-			c, proper := n.item, r
-			if n = n.next; stale {
+		for n := r.lanes[p].Head; n != nil; {
+			c, proper := n.Item, r
+			if n = n.Next; stale {
 				proper = s.routeFor(c.path, g.now)
 			}
 			if proper != r {
@@ -252,6 +254,6 @@ func (g *Governor) starved(s *scope) {
 	}
 	g.wantTurn(s)
 	if s.inFlight >= DefaultSlots && s.slots.checkProtocol() {
-		g.emit(CheckProtocol, s.backlog.first(), 0)
+		g.emit(CheckProtocol, s.backlog.First(), 0)
 	}
 }

@@ -39,7 +39,7 @@ func (g *Governor) learn(s *scope, f *flight, result result, h *hint.Hints) {
 	default:
 		r.turnedBack(f, result, h, g.jitter(h.WaitMs*pauseJitter), g.now)
 		r.outage.after = s.past.run
-		r.outage.judge(s.neighbours(f.path, r, r.outage.since-defaultPatienceMs), s.backlog.size > 0, g.now)
+		r.outage.judge(s.neighbours(f.path, r, r.outage.since-defaultPatienceMs), s.backlog.Size > 0, g.now)
 	}
 	if result == passed {
 		s.past.add(f, g.now)
@@ -48,7 +48,7 @@ func (g *Governor) learn(s *scope, f *flight, result result, h *hint.Hints) {
 
 // learnOnly is learn for a flight whose start was not seen.
 func (g *Governor) learnOnly(s *scope, f *flight, result result, h *hint.Hints) {
-	s.flights.pushBack(&f.node, f)
+	s.flights.PushBack(&f.Node, f)
 	if f.reach = s.routeFor(f.path, g.now).reach; f.reach != nil {
 		f.reach.inFlight++
 	}

@@ -1,13 +1,16 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/hint"
+import (
+	"github.com/flyball/flyball/wasm/hint"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 // remoteFlightMs is how long another tab's attempt is counted with no word of its end. That tab may have crashed.
 const remoteFlightMs = 5000
 
 // A flight is one attempt, this tab's or another's, from when it is sent until it gives up its slot.
 type flight struct {
-	node[flight]
+	list.Node[flight]
 	path   string
 	sentAt Millis
 	// readyAt is since when its call had wanted to go.
@@ -45,7 +48,7 @@ func (g *Governor) takeOff(c *call, r *route, probe bool) {
 	c.attemptDeadline = g.now + c.attemptTimeoutMs
 	g.enter(c, sent)
 	if c.ties != nil {
-		g.shares.started(c)
+		g.order.Started(c.ties)
 	}
 	var planned plan
 	if r.reach != nil {
@@ -58,8 +61,8 @@ func (g *Governor) takeOff(c *call, r *route, probe bool) {
 }
 
 func (g *Governor) addFlight(s *scope, r *route, f *flight, planned plan) {
-	f.sentAt, f.crowded = g.now, s.flights.size > 0
-	s.flights.insertAfter(s.flights.tail, &f.node, f)
+	f.sentAt, f.crowded = g.now, s.flights.Size > 0
+	s.flights.InsertAfter(s.flights.Tail, &f.Node, f)
 	if g.config.RateLimit > 0 {
 		s.window.add(g.now, &g.config)
 	}
@@ -79,7 +82,7 @@ func (g *Governor) land(c *call, result result, h *hint.Hints) {
 	s, f := c.scope, &c.flight
 	f.landed = true
 	if c.flags&Write != 0 {
-		g.shares.ended(c)
+		g.order.Ended(c.ties)
 	}
 	if s.tasks {
 		return
@@ -95,7 +98,7 @@ func (g *Governor) land(c *call, result result, h *hint.Hints) {
 }
 
 func (s *scope) dropFlight(f *flight, now Millis) {
-	f.unlink()
+	f.Unlink()
 	if r := f.reach; r != nil {
 		r.inFlight--
 		r.lastEndAt = now
@@ -104,7 +107,7 @@ func (s *scope) dropFlight(f *flight, now Millis) {
 
 func (s *scope) expireFlights(now Millis) {
 	s.turns.remote = false
-	s.flights.each(func(f *flight) {
+	s.flights.Each(func(f *flight) {
 		if f.tab != 0 && now-f.sentAt >= remoteFlightMs {
 			if f.reach != nil {
 				f.reach.abandoned(f)
@@ -118,8 +121,8 @@ func (s *scope) expireFlights(now Millis) {
 
 // regroup counts each flight against the reach that covers it now, after the routes have changed.
 func (s *scope) regroup() {
-	for n := s.flights.head; n != nil; n = n.next {
-		f := n.item
+	for n := s.flights.Head; n != nil; n = n.Next {
+		f := n.Item
 		r := s.routes.match(f.path).reach
 		if r == f.reach {
 			continue
@@ -138,8 +141,8 @@ func (s *scope) regroup() {
 
 // uncounted is how many flights in a reach the server may not have counted when it answered f.
 func (s *scope) uncounted(f *flight) (n float64) {
-	for at := s.flights.tail; at != nil && at.item.sentAt > f.sentAt-overtakeMs; at = at.previous {
-		if other := at.item; other != f && other.reach == f.reach && !other.landed {
+	for at := s.flights.Tail; at != nil && at.Item.sentAt > f.sentAt-overtakeMs; at = at.Previous {
+		if other := at.Item; other != f && other.reach == f.reach && !other.landed {
 			n++
 		}
 	}

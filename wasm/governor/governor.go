@@ -6,7 +6,12 @@
 // Strings passed in are read during the call only; what is kept is copied.
 package governor
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+
+	"github.com/flyball/flyball/wasm/internal/list"
+	"github.com/flyball/flyball/wasm/internal/order"
+)
 
 // Millis is a time on the caller's monotonic clock, or a length of time, in milliseconds.
 type Millis = float64
@@ -44,18 +49,17 @@ type Governor struct {
 
 	// calls is by ID. A call that is done keeps its place, to be used again, so that calls make no garbage.
 	calls     []*call
-	evictable [priorities]list[call]
-	lingering list[call]
+	evictable [priorities]list.List[call]
+	lingering list.List[call]
 	waiting   int
 	inFlight  int
 	sequence  uint64
 
 	scopes scopeTable
-	dirty  list[scope]
+	dirty  list.List[scope]
 	timers timers
 
-	lines   map[string]*line
-	shares  shares
+	order   order.Book
 	typists typists
 	tabs    tabs
 	slice   slice
@@ -67,7 +71,7 @@ type Governor struct {
 
 // New returns an idle governor.
 func New(config Config) *Governor {
-	g := &Governor{config: config, random: rand.NewPCG(config.Seed, config.Seed), lines: map[string]*line{}}
+	g := &Governor{config: config, random: rand.NewPCG(config.Seed, config.Seed)}
 	g.greet()
 	return g
 }
@@ -83,7 +87,7 @@ func (g *Governor) Advance(now Millis) {
 func (g *Governor) Next() (Action, bool) {
 	if g.taken == len(g.actions) {
 		g.actions, g.taken = g.actions[:0], 0
-		if g.dirty.size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || len(g.tabs.pending.bytes) > 0 {
+		if g.dirty.Size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || len(g.tabs.pending.bytes) > 0 {
 			g.decide()
 		}
 		if len(g.actions) == 0 {
@@ -113,9 +117,9 @@ func (g *Governor) decide() {
 			} else {
 				g.touch(t.scope)
 			}
-		} else if n := g.dirty.head; n != nil {
-			g.dispatch(n.item)
-			n.unlink()
+		} else if n := g.dirty.Head; n != nil {
+			g.dispatch(n.Item)
+			n.Unlink()
 		} else {
 			break
 		}
@@ -125,8 +129,8 @@ func (g *Governor) decide() {
 
 // touch marks a scope as one where something may now be able to start.
 func (g *Governor) touch(s *scope) {
-	if s.dirty.list == nil {
-		g.dirty.insertAfter(g.dirty.tail, &s.dirty, s)
+	if s.dirty.List == nil {
+		g.dirty.InsertAfter(g.dirty.Tail, &s.dirty, s)
 	}
 }
 

@@ -126,7 +126,7 @@ func (o *outage) judge(neighbours int, backlog bool, now Millis) {
 // waitsFor reports whether a call's failure is the cost of probing, and so not one of its own retries.
 func (o *outage) waitsFor(c *call, result result, now Millis) bool {
 	brokenItself := o.path != "" && c.retry.free >= brokenAfter
-	return o.patient && !brokenItself && now-o.since < c.retry.patienceMs && (result.mayBeRefusal() || c.scope.backlog.size > 0)
+	return o.patient && !brokenItself && now-o.since < c.retry.patienceMs && (result.mayBeRefusal() || c.scope.backlog.Size > 0)
 }
 
 // passed reports whether a success ends a hold. One that left before the trouble began says nothing about it.

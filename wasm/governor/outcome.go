@@ -138,32 +138,20 @@ func (g *Governor) Finish(id ID, o *Outcome) {
 	g.delivered(c, hasBody)
 }
 
-// followersOf returns everything that settles with a call: its followers, and theirs.
-func followersOf(c *call) (all []*call) {
-	for next := 0; ; next++ {
-		if c.ties.followed() {
-			c.ties.followers.each(func(follower *call) { all = append(all, follower) })
-		}
-		if next == len(all) {
-			return all
-		}
-		c = all[next]
-	}
-}
-
 // copyToFollowers copies from copies, in a balanced tree, because each copy of a body adds a link that every byte
 // must pass through.
 func (g *Governor) copyToFollowers(c *call, hasBody bool) {
-	followers := followersOf(c)
+	followers := c.ties.Followers()
 	for i, follower := range followers {
-		source := c
+		source := c.id
 		if i > 0 {
 			source = followers[(i-1)/2]
 		}
-		g.emit(Copy, follower, float64(source.id))
+		g.emit(Copy, g.calls[follower], float64(source))
 	}
-	for _, follower := range followers {
-		follower.ties.leader = nil
+	for _, id := range followers {
+		follower := g.calls[id]
+		follower.ties.Unfollow()
 		g.emit(Deliver, follower, 0)
 		g.delivered(follower, hasBody)
 	}
@@ -182,7 +170,7 @@ func (g *Governor) Overhear(r *Request, o *Outcome) {
 
 func (g *Governor) attemptTimedOut(c *call) {
 	switch {
-	case c.settled && c.ties.ordered():
+	case c.settled && c.ties.Ordered():
 		g.refuse(c, CodeTimeout, g.now)
 	case c.mustFinish(CodeTimeout) && !c.is(Keyed) && !c.retry.overdue:
 		// A retry now could be overtaken by this attempt, and so could the write after it.

@@ -26,6 +26,8 @@ const (
 	Sent
 	// Delivered already has its response, and holds a slot until [Governor.Release].
 	Delivered
+	// Private supersedes only a read with the same Credential.
+	Private
 
 	// repeatable may be sent again after an attempt that might have been applied.
 	repeatable
@@ -59,6 +61,8 @@ type Request struct {
 	Latest, Serial string
 	// Variant, if not empty, lets reads with the same method, URL and Variant share a request.
 	Variant string
+	// Credential is the text of the fields that say who is calling.
+	Credential string
 
 	DebounceMs, MaxWaitMs       Millis
 	TimeoutMs, AttemptTimeoutMs Millis

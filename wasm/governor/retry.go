@@ -40,7 +40,7 @@ func (c *call) retryable(o *Outcome, result result, h *hint.Hints) bool {
 	switch {
 	case c.is(OneShot) || c.retry.limit == 0 || o.Facts&RetryDenied != 0:
 		return false
-	case c.settled && (c.is(Write) || !c.ties.followed()):
+	case c.settled && (c.is(Write) || !c.ties.Followed()):
 		return false
 	case o.Facts&RetryAsked != 0:
 		return true
@@ -81,8 +81,8 @@ func (g *Governor) tryAgain(c *call, o *Outcome, result result, h *hint.Hints) b
 	state.triedAt, state.askedUntil, state.offline = g.now, g.now+h.WaitMs, result == unreachable
 	g.emit(Discard, c, 0)
 	g.enter(c, sleeping)
-	if c.ties != nil && c.ties.twin.next != nil {
-		g.collapse(c.ties.twin.next.item.call)
+	if newer := g.find(c.ties.Replacement()); newer != nil {
+		g.collapse(newer)
 	}
 	return true
 }
@@ -112,14 +112,14 @@ func (g *Governor) payForRetry(c *call, result result, h *hint.Hints) bool {
 
 // Online reports that the network is back, which ends the waits that network errors caused.
 func (g *Governor) Online() {
-	g.scopes.all.each(func(s *scope) {
-		s.backlog.each(func(c *call) {
+	g.scopes.all.Each(func(s *scope) {
+		s.backlog.Each(func(c *call) {
 			if c.state == sleeping && c.retry.offline {
 				c.notBefore = min(c.notBefore, g.now+g.jitter(onlineJitterMs))
 				g.arm(c)
 			}
 		})
-		s.routes.all.each(func(r *route) {
+		s.routes.all.Each(func(r *route) {
 			if r.reach != nil {
 				r.reach.outage.online(g.now + g.jitter(onlineJitterMs))
 			}

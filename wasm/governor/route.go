@@ -1,5 +1,7 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/list"
+
 const (
 	// maxRoutes bounds a scope's routes. Past it the oldest that is not closed is dropped.
 	maxRoutes = 256
@@ -27,15 +29,15 @@ type route struct {
 	stale         bool
 	reviewedUntil Millis
 
-	known, busy node[route]
+	known, busy list.Node[route]
 }
 
 type routes struct {
 	// rest takes the paths that no other route does.
 	rest            route
 	paths, prefixes map[string]*route
-	all             list[route]
-	busy            list[route]
+	all             list.List[route]
+	busy            list.List[route]
 	// witnesses are the latest paths with evidence, which a new path is compared with.
 	witnesses [8]string
 	witnessed int
@@ -56,7 +58,7 @@ func (t *routes) match(path string) *route {
 
 // routeFor is match, after dropping routes whose evidence has aged out.
 func (s *scope) routeFor(path string, now Millis) *route {
-	if s.routes.all.size == 0 {
+	if s.routes.all.Size == 0 {
 		return &s.routes.rest
 	}
 	for {
@@ -89,7 +91,7 @@ func (s *scope) bind(key string, guess bool, reach *reach, now Millis) *route {
 		s.makeRoomForRoute(now)
 		r = &route{key: key, guess: guess}
 		t.table(guess)[key] = r
-		t.all.pushBack(&r.known, r)
+		t.all.PushBack(&r.known, r)
 	} else if r.reach == reach {
 		return r
 	}
@@ -100,18 +102,18 @@ func (s *scope) bind(key string, guess bool, reach *reach, now Millis) *route {
 
 func (s *scope) makeRoomForRoute(now Millis) {
 	all := &s.routes.all
-	if all.size < maxRoutes {
+	if all.Size < maxRoutes {
 		return
 	}
-	oldest := all.first()
-	for range all.size {
-		r := all.first()
+	oldest := all.First()
+	for range all.Size {
+		r := all.First()
 		if r.queued == 0 && (r.reach == nil || r.reach.statedUntil(now) <= now && (r.score < certain || r.reach.expired(now))) {
 			oldest = r
 			break
 		}
-		r.known.unlink()
-		all.pushBack(&r.known, r)
+		r.known.Unlink()
+		all.PushBack(&r.known, r)
 	}
 	s.dropRoute(oldest)
 }
@@ -119,7 +121,7 @@ func (s *scope) makeRoomForRoute(now Millis) {
 // dropRoute opens a route for good. Its queued calls find their proper routes as they reach the front.
 func (s *scope) dropRoute(r *route) {
 	delete(s.routes.table(r.guess), r.key)
-	r.known.unlink()
+	r.known.Unlink()
 	r.reach = nil
 	s.regroup()
 }

@@ -31,7 +31,7 @@ func (g *Governor) Rush(id ID, urgency Urgency) {
 	if urgency == Closing {
 		room += closingSlots
 	}
-	s.flights.each(func(f *flight) {
+	s.flights.Each(func(f *flight) {
 		if f.write {
 			room--
 		}

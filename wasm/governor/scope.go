@@ -1,6 +1,9 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/internal/ascii"
+import (
+	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 // maxScopes is how many scopes are remembered. Past it the longest idle one is dropped; a scope with calls never is.
 const maxScopes = 1024
@@ -15,8 +18,8 @@ type scope struct {
 
 	inFlight int
 	queued   int
-	backlog  list[call]   // every waiting call, longest wait first
-	flights  list[flight] // attempts that hold a slot, and other tabs' attempts, oldest first
+	backlog  list.List[call]   // every waiting call, longest wait first
+	flights  list.List[flight] // attempts that hold a slot, and other tabs' attempts, oldest first
 	passed   [priorities]int
 
 	slots  slots
@@ -30,16 +33,16 @@ type scope struct {
 	arrivals, departures meter
 
 	timer timer
-	dirty node[scope]
-	known node[scope]
-	idle  node[scope]
+	dirty list.Node[scope]
+	known list.Node[scope]
+	idle  list.Node[scope]
 }
 
 type scopeTable struct {
 	byName map[string]*scope
 	tasks  *scope
-	all    list[scope]
-	idle   list[scope]
+	all    list.List[scope]
+	idle   list.List[scope]
 }
 
 func (g *Governor) scopeOf(r *Request, origin string) *scope {
@@ -54,7 +57,7 @@ func (g *Governor) scopeOf(r *Request, origin string) *scope {
 		origin = r.Scope
 	}
 	s := g.scopeNamed(origin)
-	s.idle.unlink()
+	s.idle.Unlink()
 	return s
 }
 
@@ -62,8 +65,8 @@ func (g *Governor) scopeNamed(name string) *scope {
 	t := &g.scopes
 	s := t.byName[name]
 	if s == nil {
-		for t.all.size >= maxScopes && t.idle.size > 0 {
-			g.dropScope(t.idle.first())
+		for t.all.Size >= maxScopes && t.idle.Size > 0 {
+			g.dropScope(t.idle.First())
 		}
 		if t.byName == nil {
 			t.byName = map[string]*scope{}
@@ -78,20 +81,20 @@ func (g *Governor) scopeNamed(name string) *scope {
 func (g *Governor) newScope(name string, tasks bool) *scope {
 	s := &scope{name: name, tasks: tasks, slots: newSlots(g.config.Concurrency, tasks), budget: newRetryBudget(g.now)}
 	s.timer.scope = s
-	g.scopes.all.pushBack(&s.known, s)
+	g.scopes.all.PushBack(&s.known, s)
 	return s
 }
 
 func (t *scopeTable) rest(s *scope) {
 	if !s.tasks {
-		t.idle.pushBack(&s.idle, s)
+		t.idle.PushBack(&s.idle, s)
 	}
 }
 
 func (g *Governor) dropScope(s *scope) {
 	delete(g.scopes.byName, s.name)
-	s.known.unlink()
-	s.idle.unlink()
-	s.dirty.unlink()
+	s.known.Unlink()
+	s.idle.Unlink()
+	s.dirty.Unlink()
 	g.timers.set(&s.timer, Never)
 }

@@ -23,7 +23,7 @@ func (g *Governor) Release(id ID, bodyDone bool) {
 // delivered moves on a call whose caller has just been given its outcome.
 func (g *Governor) delivered(c *call, hasBody bool) {
 	if c.ties != nil {
-		g.leaveLines(c, false)
+		g.leaveLines(c)
 	}
 	switch {
 	case !hasBody:
@@ -36,29 +36,29 @@ func (g *Governor) delivered(c *call, hasBody bool) {
 }
 
 func (g *Governor) linger(c *call) {
-	if c.deadline >= Never && !c.ties.supersedable() {
+	if c.deadline >= Never && !c.ties.Supersedable() {
 		g.forget(c)
 		return
 	}
 	g.enter(c, lingering)
-	g.lingering.pushBack(&c.place, c)
-	if g.lingering.size > MaxLingering {
-		g.forget(g.lingering.first())
+	g.lingering.PushBack(&c.place, c)
+	if g.lingering.Size > MaxLingering {
+		g.forget(g.lingering.First())
 	}
 }
 
 // leave rejects one caller. The call goes on if others depend on it, or if it is a write that must finish.
 func (g *Governor) leave(c *call, code Code) {
 	g.reject(c, code, g.now)
-	g.leaveReadLine(c)
-	leader := c.ties.leaderOrNil()
+	g.order.Outdate(c.ties)
+	leader := g.find(c.ties.Leader())
 	switch {
 	case c.state == sent && c.mustFinish(code):
 		c.attemptDeadline = min(c.attemptDeadline, g.now+AbandonMs)
 		g.arm(c)
-	case !c.ties.followed():
+	case !c.ties.Followed():
 		g.end(c)
-		if leader != nil && leader.settled && !leader.is(Write) && !leader.ties.followed() {
+		if leader != nil && leader.settled && !leader.is(Write) && !leader.ties.Followed() {
 			g.end(leader)
 		}
 	case c.is(Write):
@@ -70,18 +70,18 @@ func (g *Governor) leave(c *call, code Code) {
 
 // mustFinish reports whether aborting a sent call could let a later one overtake it on the server.
 func (c *call) mustFinish(code Code) bool {
-	if !c.ties.ordered() || !c.is(Write|Task) {
+	if !c.ties.Ordered() || !c.is(Write|Task) {
 		return false
 	}
 	// An upload that its caller stops, and that has no key, is aborted as fetch would abort it.
-	return code != CodeAborted || c.is(Light) || c.ties.keyed
+	return code != CodeAborted || c.is(Light) || c.ties.Keyed()
 }
 
 // refuse rejects a call and its followers.
 func (g *Governor) refuse(c *call, code Code, retryAt Millis) {
-	for _, follower := range followersOf(c) {
-		g.reject(follower, code, retryAt)
-		g.forget(follower)
+	for _, id := range c.ties.Followers() {
+		g.reject(g.calls[id], code, retryAt)
+		g.forget(g.calls[id])
 	}
 	g.reject(c, code, retryAt)
 	g.end(c)
@@ -108,7 +108,9 @@ func (g *Governor) end(c *call) {
 func (g *Governor) forget(c *call) {
 	g.enter(c, done)
 	if c.ties != nil {
-		g.leaveLines(c, true)
+		c.ties.Unfollow()
+		g.order.Outdate(c.ties)
+		g.leaveLines(c)
 	}
 	g.emit(Forget, c, 0)
 	c.scope.departures.mark(g.now, departureSpanMs)

@@ -113,10 +113,10 @@ func (s *scope) slotAt(now Millis, high bool) Millis {
 	if s.slots.multiplexed && s.inFlight < multiplexedSlots && limit >= DefaultSlots-1 {
 		young, ageMs = limit, multiplexedStallMs
 	}
-	for n := s.flights.tail; n != nil; n = n.previous {
-		if n.item.tab == 0 {
+	for n := s.flights.Tail; n != nil; n = n.Previous {
+		if n.Item.tab == 0 {
 			if young--; young == 0 {
-				if stalledAt := n.item.sentAt + ageMs; stalledAt < at {
+				if stalledAt := n.Item.sentAt + ageMs; stalledAt < at {
 					return stalledAt
 				}
 				break

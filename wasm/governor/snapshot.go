@@ -38,12 +38,12 @@ func (m *meter) perSecond(now, spanMs Millis) float64 {
 // AppendScopes appends the state of every scope as the JSON array that the JavaScript API calls `scopes`.
 func (g *Governor) AppendScopes(out []byte) []byte {
 	j := append(document(out), '[')
-	g.scopes.all.each(func(s *scope) {
+	g.scopes.all.Each(func(s *scope) {
 		in, done := s.arrivals.perSecond(g.now, arrivalSpanMs), s.departures.perSecond(g.now, departureSpanMs)
-		backlog := float64(s.backlog.size)
+		backlog := float64(s.backlog.Size)
 		level, heard := s.level.current(g.now)
 		oldestMs, pauseMs := 0.0, 0.0
-		if c := s.backlog.first(); c != nil {
+		if c := s.backlog.First(); c != nil {
 			oldestMs = g.now - c.waitingSince
 		}
 		j.open()
@@ -58,7 +58,7 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 		j.number("level", level, heard)
 		j.key("reaches")
 		j = append(j, '[')
-		s.routes.all.each(func(r *route) { pauseMs = max(pauseMs, j.route(s, r, g.now)) })
+		s.routes.all.Each(func(r *route) { pauseMs = max(pauseMs, j.route(s, r, g.now)) })
 		j = append(j, ']')
 		j.number("pauseMs", pauseMs, true)
 		j = append(j, '}')

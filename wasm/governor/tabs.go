@@ -60,7 +60,7 @@ func (g *Governor) sharesWithTabs(s *scope) bool {
 }
 
 func (g *Governor) limited(s *scope) bool {
-	return s.past.count < calmAfter || s.routes.all.size > 0 || g.config.RateLimit > 0
+	return s.past.count < calmAfter || s.routes.all.Size > 0 || g.config.RateLimit > 0
 }
 
 func (g *Governor) wantTurn(s *scope) {
@@ -110,7 +110,7 @@ func (g *Governor) Receive(message []byte) {
 		case d.broken:
 		case kind == recordHello:
 			g.record(recordHere, &scope{})
-			g.scopes.all.each(g.tellState)
+			g.scopes.all.Each(g.tellState)
 		case kind != recordHere:
 			s := g.scopeNamed(name)
 			s.turns.heard(tab, hungry)
@@ -131,7 +131,7 @@ func (g *Governor) receiveStart(s *scope, tab uint32, d *decoder) {
 	f := &flight{tab: tab, path: d.path(), number: uint32(d.number()), high: d.flag(), probe: d.flag()}
 	planned := plan{opens: d.flag(), periodMs: d.number()}
 	s.expireFlights(g.now)
-	if d.broken || s.flights.size-s.inFlight >= maxPeers*maxSlots {
+	if d.broken || s.flights.Size-s.inFlight >= maxPeers*maxSlots {
 		return
 	}
 	r := s.routeFor(f.path, g.now)
@@ -153,7 +153,7 @@ func (g *Governor) receiveEnd(s *scope, tab uint32, d *decoder) {
 		return
 	}
 	var f *flight
-	s.flights.each(func(other *flight) {
+	s.flights.Each(func(other *flight) {
 		if other.tab == tab && other.number == number {
 			f = other
 		}
@@ -175,7 +175,7 @@ func (g *Governor) receiveEnd(s *scope, tab uint32, d *decoder) {
 func (g *Governor) tellState(s *scope) {
 	started, lastStartAt := s.window.recent(g.now, &g.config)
 	var live []*route
-	s.routes.all.each(func(r *route) {
+	s.routes.all.Each(func(r *route) {
 		if r.reach != nil && !r.reach.expired(g.now) {
 			live = append(live, r)
 		}

@@ -63,3 +63,12 @@ func Lower(s string) string {
 	}
 	return s
 }
+
+// Hash is 32-bit FNV-1a; hash/fnv would bring io and more into the module.
+func Hash(s string) uint32 {
+	h := uint32(2166136261)
+	for i := range len(s) {
+		h = (h ^ uint32(s[i])) * 16777619
+	}
+	return h
+}

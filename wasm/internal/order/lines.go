@@ -1,0 +1,192 @@
+// Package order says which calls must wait for each other, which replace each other, and which share a request.
+//
+// A call has a ticket on up to three lines: its latest key, its serial key and its URL. It may be sent when it is
+// first on all of them. Every line is in call order, so the oldest call is first on all of its own and there can be
+// no deadlock. The package knows calls only by their IDs, and leaves it to its caller to act.
+package order
+
+import (
+	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
+
+// ID names a call. 0 is none.
+type ID uint32
+
+// Call is what can bind a call to others. Its strings are copied where they are kept.
+type Call struct {
+	ID    ID
+	Write bool
+	// Ordered keeps call order with the other Ordered calls to its Resource.
+	Ordered                  bool
+	Method, Origin, Resource string
+	// Latest and Serial are keys, and Variant is all else that a shared read must have in common. Empty means none.
+	Latest, Serial, Variant string
+	// Credential is who makes the call. Writes with different ones never collapse.
+	Credential string
+	// Private means that a read supersedes only one with the same Credential.
+	Private bool
+}
+
+// Book holds the lines of one governor. Its zero value is empty.
+type Book struct {
+	lines  map[string]*line
+	shares shares
+	joined uint64
+}
+
+// A line holds the calls on one key. A key's first byte says what kind of line it is.
+type line struct {
+	key     string
+	tickets list.List[ticket]
+}
+
+const (
+	readLine   = "r" // reads and tasks with one Latest key
+	writeLine  = "w" // writes with one Latest key
+	serialLine = "s"
+	urlLine    = "u"
+	twinLine   = "t" // writes with one Latest key and URL
+	rivalLine  = "p" // Private reads with one Latest key and Credential
+)
+
+type ticket struct {
+	list.Node[ticket]
+	line *line
+	ties *Ties
+}
+
+// Ties are what binds one call to others. The methods that only ask also work on nil, a call with no ties.
+type Ties struct {
+	id     ID
+	number uint64
+
+	read, rival, write, serial, url, twin ticket
+	keyed                                 bool
+	// author is a write's method and credential.
+	author string
+
+	leader    *Ties
+	followers list.List[Ties]
+	following list.Node[Ties]
+	sharing   sharing
+}
+
+// Join puts a new call on its lines.
+func (b *Book) Join(c *Call) *Ties {
+	b.joined++
+	t := &Ties{id: c.ID, number: b.joined, keyed: c.Serial != "" || c.Latest != "" && c.Write, sharing: newSharing(c)}
+	if c.Serial != "" {
+		b.join(&t.serial, t, serialLine+c.Serial)
+	}
+	if c.Ordered {
+		b.join(&t.url, t, urlLine+c.Resource)
+	}
+	switch {
+	case c.Latest == "":
+	case c.Write:
+		t.author = c.Method + " " + c.Credential
+		b.join(&t.write, t, writeLine+c.Latest)
+		b.join(&t.twin, t, twinLine+c.Resource+" "+c.Latest)
+	default:
+		b.join(&t.read, t, readLine+c.Latest)
+		if c.Private {
+			b.join(&t.rival, t, rivalLine+c.Latest+" "+c.Credential)
+		}
+	}
+	return t
+}
+
+func (b *Book) join(t *ticket, ties *Ties, key string) {
+	l := b.lines[key]
+	if l == nil {
+		if b.lines == nil {
+			b.lines = map[string]*line{}
+		}
+		l = &line{key: key}
+		b.lines[key] = l
+	}
+	t.line, t.ties = l, ties
+	l.tickets.PushBack(&t.Node, t)
+}
+
+// leave returns the call that is now first on the line, if that is what leaving changed.
+func (b *Book) leave(t *ticket) *Ties {
+	l, wasFirst := t.line, t.Previous == nil
+	if l == nil {
+		return nil
+	}
+	t.Unlink()
+	t.line = nil
+	if l.tickets.Size == 0 {
+		delete(b.lines, l.key)
+	} else if wasFirst {
+		return l.tickets.First().ties
+	}
+	return nil
+}
+
+// Outdate takes a read off its Latest key: it has no caller or body left to supersede.
+func (b *Book) Outdate(t *Ties) {
+	if t != nil {
+		b.leave(&t.read)
+		b.leave(&t.rival)
+	}
+}
+
+// Leave lets the calls behind t go on, and returns those that are now first on all of their lines.
+func (b *Book) Leave(t *Ties) (freed [4]ID) {
+	b.shares.withdraw(t)
+	for i, ticket := range t.orderTickets() {
+		if next := b.leave(ticket); next != nil && next.First() {
+			freed[i] = next.id
+		}
+	}
+	return freed
+}
+
+// WithLatest returns the calls with a Latest key and then, if serial is set, those with that Serial key.
+func (b *Book) WithLatest(key string, serial bool) (calls []ID) {
+	for _, kind := range [...]string{readLine, writeLine, serialLine} {
+		if l := b.lines[kind+key]; l != nil && (serial || kind != serialLine) {
+			l.tickets.Each(func(t *ticket) { calls = append(calls, t.ties.id) })
+		}
+	}
+	return calls
+}
+
+func (t *Ties) orderTickets() [4]*ticket { return [...]*ticket{&t.write, &t.serial, &t.url, &t.twin} }
+
+// First reports whether no earlier call must go before this one.
+func (t *Ties) First() bool {
+	return t.write.Previous == nil && t.serial.Previous == nil && t.url.Previous == nil
+}
+
+// Keyed reports whether the call has a Serial key, or is a write with a Latest key.
+func (t *Ties) Keyed() bool { return t != nil && t.keyed }
+
+// Ordered reports whether later calls may have to wait for this one.
+func (t *Ties) Ordered() bool { return t != nil && (t.keyed || t.url.line != nil) }
+
+// Supersedable reports whether a newer read could supersede this one.
+func (t *Ties) Supersedable() bool { return t != nil && t.read.line != nil }
+
+// Before returns the call before this one on its Latest key. For a read, that is the one that it supersedes.
+func (t *Ties) Before() ID {
+	switch {
+	case t.rival.line != nil:
+		return t.rival.Previous.Get().id()
+	case t.read.line != nil:
+		return t.read.Previous.Get().id()
+	}
+	return t.write.Previous.Get().id()
+}
+
+func (t *ticket) id() ID {
+	if t == nil {
+		return 0
+	}
+	return t.ties.id
+}
+
+func originBucket(origin string) uint32 { return ascii.Hash(origin) % originBuckets }
