@@ -12,7 +12,7 @@ export function linkCore(version, output, pkg = "./wasm") {
     "-trimpath",
     "-buildvcs=false",
     "-gcflags=all=-l -B -d=disablenil",
-    "-gcflags=./wasm/...=-l",
+    "-gcflags=./wasm/...=-l -d=disablenil",
   ];
   execFileSync("go", ["build", ...flags, `-ldflags=-s -w -buildid= -X main.version=${version}`, "-o", output, pkg], {
     stdio: "inherit",

@@ -40,7 +40,32 @@ function digest(files, ...texts) {
 const stampOf = (inputs) => `${inputs} ${digest(filesIn("js/dist").filter((file) => file !== STAMP))}\n`;
 
 /** Identifies the core's source, so that a shim refuses a module from any other build. */
-const coreVersion = () => digest(filesIn("wasm").filter((file) => /(?<!_test)\.go$/.test(file))).slice(0, 12);
+const coreVersion = () =>
+  digest(filesIn("wasm").filter((file) => /(?<!_test)\.go$/.test(file) && !/^wasm.sim/.test(file))).slice(0, 12);
+
+/** Members that only the shim's own classes have: no user, platform or stored format knows them by these names. */
+const PRIVATE_NAMES = new RegExp(
+  `^(${[
+    "host|engine|flags|failure|phase|outcome|facts|credential|variant|madeAt|sentAt|unfollow|stepAtHome|stepSoon|step",
+    "report|discard|forget|deliver|fail|enter|lose|emit|unwatch|retryAs|hurried|ended|timeOut",
+    "holdsWrites|firstFetch|governed|subscribers|tracers|writes|calls|nextTask|dropHandle|abortable|options|timer|checked|shared|given|depth",
+    "overheard|jobThrough|newest|arrivedAt|stopped|slots|ahead|alone|runnerFor|oneShot|prepare|handle|took",
+  ].join("|")})$`,
+);
+
+/** Terser takes a further 4% off the file that every page loads. */
+async function squeeze(file) {
+  const { minify } = await import("terser");
+  const sourceMap = { content: readFileSync(`${file}.map`, "utf8"), url: "index.js.map", includeSources: true };
+  const { code, map } = await minify(readFileSync(file, "utf8"), {
+    module: true,
+    ecma: 2020,
+    compress: { passes: 3 },
+    sourceMap,
+  });
+  writeFileSync(file, code);
+  writeFileSync(`${file}.map`, map);
+}
 
 async function buildShim(outdir) {
   const { build } = await import("esbuild");
@@ -55,7 +80,7 @@ async function buildShim(outdir) {
   };
   // The adapters are built apart, so that they split no chunk off what every page loads.
   await Promise.all([
-    build({ ...options, entryPoints: ["js/src/index.ts"], splitting: true }),
+    build({ ...options, entryPoints: ["js/src/index.ts"], splitting: true, mangleProps: PRIVATE_NAMES }),
     build({ ...options, entryPoints: { devtools: "js/src/devtools/index.ts" } }),
     build({
       ...options,
@@ -64,6 +89,7 @@ async function buildShim(outdir) {
       banner: { js: '"use client";' },
     }),
   ]);
+  await squeeze(join(outdir, "index.js"));
   const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin/tsc");
   run(process.execPath, [
     tsc,

@@ -28,10 +28,10 @@ func main() {}
 // text views the input in place. The governor copies what it keeps.
 func text(length int32) string { return unsafe.String(&input[0], length) }
 
-// request reads the method, URL, latest key, serial key, variant and scope, one to a line.
+// request reads the method, URL, latest key, serial key, variant, credential and scope, one to a line.
 func request(lines string) (r governor.Request) {
 	r.Scope = lines
-	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant} {
+	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant, &r.Credential} {
 		*field, r.Scope, _ = ascii.Cut(r.Scope, '\n')
 	}
 	return r
@@ -44,7 +44,7 @@ func outcome(status int32, facts uint32, fields string, clockMs, ageMs float64) 
 //go:wasmexport input
 func inputAddress() unsafe.Pointer { return unsafe.Pointer(&input[0]) }
 
-// outputAddress is where the bytes are whose length version, scopes or message last returned.
+// outputAddress is where the bytes are whose length version, scopes, limits or message last returned.
 //
 //go:wasmexport output
 func outputAddress() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(output)) }
@@ -56,16 +56,16 @@ func writeVersion() int32 {
 }
 
 //go:wasmexport configure
-func configure(concurrency, maxQueue, rateLimit int32, rateIntervalMs float64, tab, seed uint32) {
+func configure(concurrency, maxQueue, rateLimit int32, rateIntervalMs float64, tab, seed uint32, remember bool) {
 	g = governor.New(governor.Config{
 		Concurrency: int(concurrency), MaxQueue: int(maxQueue), RateLimit: int(rateLimit), RateIntervalMs: rateIntervalMs,
-		Tab: tab, Seed: uint64(seed),
+		Tab: tab, Seed: uint64(seed), Remember: remember,
 	})
 }
 
 //go:wasmexport submit
 func submit(now float64, id, flags uint32, priority, length, retries int32,
-	debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs, baseDelayMs, patienceMs, ageMs, attemptAgeMs float64,
+	debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs, baseDelayMs, patienceMs, ageMs, attemptAgeMs, cost float64,
 ) {
 	var r governor.Request
 	if length > 0 {
@@ -73,7 +73,7 @@ func submit(now float64, id, flags uint32, priority, length, retries int32,
 	}
 	r.ID, r.Flags, r.Priority, r.Retries = governor.ID(id), governor.Flags(flags), governor.Priority(priority), int(retries)
 	r.DebounceMs, r.MaxWaitMs, r.TimeoutMs, r.AttemptTimeoutMs = debounceMs, maxWaitMs, timeoutMs, attemptTimeoutMs
-	r.BaseDelayMs, r.PatienceMs, r.AgeMs, r.AttemptAgeMs = baseDelayMs, patienceMs, ageMs, attemptAgeMs
+	r.BaseDelayMs, r.PatienceMs, r.AgeMs, r.AttemptAgeMs, r.Cost = baseDelayMs, patienceMs, ageMs, attemptAgeMs, cost
 	g.Advance(now)
 	g.Submit(&r)
 	// A reactor has no idle time in which the collector's worker could run. Without a turn now and then, a cycle
@@ -95,10 +95,10 @@ func finish(now float64, id uint32, status int32, facts uint32, length int32, cl
 // overhear reads the response's fields, a NUL, and the request's text.
 //
 //go:wasmexport overhear
-func overhear(now, attemptAgeMs float64, status int32, facts uint32, length int32, clockMs, ageMs float64) {
+func overhear(now, attemptAgeMs float64, flags uint32, status int32, facts uint32, length int32, clockMs, ageMs float64) {
 	fields, rest, _ := ascii.Cut(text(length), 0)
 	r := request(rest)
-	r.AttemptAgeMs = attemptAgeMs
+	r.AttemptAgeMs, r.Flags = attemptAgeMs, governor.Flags(flags)
 	g.Advance(now)
 	o := outcome(status, facts, fields, clockMs, ageMs)
 	g.Overhear(&r, &o)
@@ -155,8 +155,29 @@ func receive(now float64, length int32) {
 //go:wasmexport tick
 func tick(now float64) { g.Advance(now) }
 
-//go:wasmexport multiplexed
-func multiplexed(id uint32) { g.Multiplexed(governor.ID(id)) }
+//go:wasmexport slept
+func slept(ms float64) { g.Slept(ms) }
+
+//go:wasmexport greet
+func greet() { g.Greet() }
+
+//go:wasmexport http1
+func http1(id uint32) { g.HTTP1(governor.ID(id)) }
+
+//go:wasmexport limits
+func limits(clockMs float64) int32 {
+	output = g.AppendMemory(output[:0], clockMs)
+	return int32(len(output))
+}
+
+// recall reads a scope's key, a newline and a path. The rest is as in a record that limits wrote.
+//
+//go:wasmexport recall
+func recall(now float64, length int32, ageMs float64, kind int32, n0, n1, n2, n3, n4, n5, n6, n7, n8, n9 float64) {
+	scope, path, _ := ascii.Cut(text(length), '\n')
+	g.Advance(now)
+	g.Recall(scope, path, ageMs, int(kind), []float64{n0, n1, n2, n3, n4, n5, n6, n7, n8, n9})
+}
 
 // next returns an action as call<<9 | code<<5 | hasValue<<4 | kind. When there is none, it returns the time to
 // wake at, negated, which saves the shim a call.

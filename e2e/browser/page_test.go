@@ -113,6 +113,6 @@ func TestPlainHTTPOriginLacksNothing(t *testing.T) {
 	second := start(t, browser.OpenIn(t, first.Profile, url), "")
 	assert.Equal(t, "paused", browser.MustEval[string](t, second, `(async () => {
 		while (!governor.snapshot().scopes[0]?.pauseMs) await new Promise((resolve) => setTimeout(resolve, 10));
-		return governor.fetch("/api/login").then(() => "sent", (error) => error.code);
+		return governor.fetch("/api/login", { method: "POST" }).then(() => "sent", (error) => error.code);
 	})()`))
 }

@@ -1,16 +1,28 @@
-import { DEFAULT_SLOTS, SENT } from "./call/constants.js";
+import { NESTED, SENT } from "./call/constants.js";
 import { check, checkAll, FUNCTION, GOVERNOR_RULES, KEY } from "./call/options.js";
 import { Durable } from "./durable.js";
-import { RequestCall } from "./fetch/request.js";
+import { parentRequest, RequestCall } from "./fetch/request.js";
 import { Host } from "./host.js";
 import { map } from "./map.js";
-import { TaskCall } from "./task.js";
+import { Tasks } from "./task.js";
 import type { Governor, GovernorOptions } from "./types.js";
+
+/** Whether this is one of the governor's own attempts, come back through a global fetch that leads to the governor. */
+function isPassingThrough(host: Host, input: RequestInfo | URL, init?: RequestInit) {
+  if (globalThis.fetch === host.firstFetch || (host.options.fetch && globalThis.fetch !== host.governed)) return false;
+  const parent = parentRequest(host, init?.signal);
+  const urlOf = (given: unknown) => `${(given as Request)?.url ?? given}`;
+  return parent && (parent.flags & NESTED || [parent.url, urlOf(parent.given)].includes(urlOf(input)));
+}
 
 /** Returns at once. The core loads in the background, and calls made meanwhile do not wait for it. */
 export function createGovernor(given: GovernorOptions = {}): Governor {
   checkAll(given, GOVERNOR_RULES);
-  const host = new Host({ ...given });
+  const fetch: Governor["fetch"] = (input, init) => {
+    if (isPassingThrough(host, input, init)) return host.firstFetch.call(undefined, input, init);
+    return init?.durable ? durable.fetch(input, init) : host.submit(() => new RequestCall(host, input, init));
+  };
+  const host: Host = new Host({ ...given }, fetch);
   const durable = new Durable(host);
 
   const listen = <T>(listeners: Set<T>, listener: T) => {
@@ -19,13 +31,12 @@ export function createGovernor(given: GovernorOptions = {}): Governor {
     return () => void listeners.delete(listener);
   };
 
-  const run: Governor["run"] = (task, options) => host.submit(() => new TaskCall(host, task, options));
+  const tasks = new Tasks(host);
 
   return {
-    fetch: (input, init) =>
-      init?.durable ? durable.fetch(input, init) : host.submit(() => new RequestCall(host, input, init)),
-    run,
-    map: (items, task, options) => map(run, 2 * (host.options.concurrency ?? DEFAULT_SLOTS), items, task, options),
+    fetch,
+    run: tasks.run,
+    map: (items, task, options) => map(tasks.runnerFor(task, options?.signal), 2 * tasks.slots, items, task, options),
     cancel(key) {
       check("the key", key, KEY);
       host.engine.cancel(key);

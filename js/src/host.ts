@@ -1,5 +1,6 @@
 import type { Engine, Owner } from "./call/call.js";
 import { type Call, RELEASED, WAITING } from "./call/call.js";
+import { now } from "./call/clock.js";
 import { DEFAULT_MAX_QUEUE, SENT, WRITE } from "./call/constants.js";
 import { defer } from "./call/defer.js";
 import { GovernorError } from "./call/errors.js";
@@ -18,7 +19,7 @@ const LOAD_TIMEOUT_MS = 10_000;
 
 /** One governor's calls and listeners, and whichever engine is deciding for them. */
 export class Host implements Owner {
-  engine: Engine = new Gate(this, true);
+  engine: Engine;
   state: Snapshot["core"] = "loading";
   closed = false;
   /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
@@ -32,7 +33,7 @@ export class Host implements Owner {
   readonly writes = new Writes(this);
   readonly subscribers = new Set<(snapshot: Snapshot) => void>();
   readonly tracers = new Set<TraceListener>();
-  readonly fetch: typeof fetch;
+  readonly firstFetch = globalThis.fetch;
   readonly maxQueue: number;
   readonly ready: Promise<void>;
   #refuseReady!: (error: unknown) => void;
@@ -41,8 +42,11 @@ export class Host implements Owner {
   #stepAgain = false;
   #stepQueued = false;
 
-  constructor(readonly options: GovernorOptions) {
-    this.fetch = options.fetch ?? globalThis.fetch;
+  constructor(
+    readonly options: GovernorOptions,
+    readonly governed: typeof fetch,
+  ) {
+    this.engine = new Gate(this, true);
     this.maxQueue = options.maxQueue ?? DEFAULT_MAX_QUEUE;
     this.ready = new Promise((resolve, reject) => {
       this.#refuseReady = reject;
@@ -56,6 +60,11 @@ export class Host implements Owner {
         .catch((error) => this.lose(error));
     });
     this.ready.catch(() => {});
+  }
+
+  get fetch(): typeof fetch {
+    const send = this.options.fetch ?? globalThis.fetch;
+    return send === this.governed ? this.firstFetch : send;
   }
 
   /** The core could not be loaded, or has trapped. */
@@ -77,7 +86,7 @@ export class Host implements Owner {
     previous.stop();
     this.engine = engine;
     this.state = state;
-    this.now = performance.now();
+    this.now = now();
     const calls = [...this.calls];
     // The engine changes again if the core traps on the way.
     const each = (give: (call: Call) => void) => {
@@ -99,7 +108,15 @@ export class Host implements Owner {
     return new Promise((resolve, reject) => {
       const call = make();
       const { signal } = call.options;
-      if (signal?.aborted) throw signal.reason;
+      if (signal?.aborted) {
+        // Bad arguments come first, as with fetch, and a body that is a stream is cancelled.
+        if (call.method)
+          (call as RequestCall)
+            .copy()
+            .body?.cancel(signal.reason)
+            .catch(() => {});
+        throw signal.reason;
+      }
       if (this.closed) throw new GovernorError("closed");
       call.resolve = resolve;
       call.reject = reject;
@@ -109,7 +126,7 @@ export class Host implements Owner {
       this.emit("called", call);
       this.engine.submit(call);
       if (call.flags & WRITE && call.phase === WAITING) this.writes.watch(call as RequestCall);
-      this.step();
+      call.stepAtHome();
     });
   }
 
@@ -145,7 +162,7 @@ export class Host implements Owner {
   stepSoon(): void {
     if (this.#stepQueued) return;
     this.#stepQueued = true;
-    queueMicrotask(() => {
+    Promise.resolve().then(() => {
       this.#stepQueued = false;
       this.step();
     });

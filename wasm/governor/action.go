@@ -32,12 +32,17 @@ const (
 	Discard
 	// Forget is a call's last action.
 	Forget
-	// CheckProtocol asks for a call to [Governor.Multiplexed] if this call's origin is known to speak HTTP/2 or 3.
+	// TimeOut says that a [Judged] call's attempt has run out of time. Unless it has been answered, abort it and
+	// report [TimedOut].
+	TimeOut
+	// CheckProtocol asks for a call to [Governor.HTTP1] if this call's origin is known to speak that.
 	CheckProtocol
 	// WarnHidden says that this call's server seems to hide its rate-limit headers from script. It comes once.
 	WarnHidden
 	// Broadcast sends [Governor.Message] to the app's other tabs.
 	Broadcast
+	// Remember stores [Governor.AppendMemory] for the next visit.
+	Remember
 )
 
 // Code is why a call was rejected.
@@ -68,6 +73,7 @@ const (
 	ForLeader
 	ForBackoff
 	ForSlot
+	// The next four are in the order of limit.Reason.
 	ForPause
 	ForQuota
 	ForRate

@@ -2,8 +2,10 @@ package governor
 
 import (
 	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/limit"
 	"github.com/flyball/flyball/wasm/internal/list"
 	"github.com/flyball/flyball/wasm/internal/order"
+	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
 const (
@@ -44,9 +46,13 @@ type call struct {
 	sequence uint64
 
 	scope *scope
-	path  string
-	route *route // whose lane it is queued in
+	key   reach.Key
+	queue *queue // nil unless it is queued
+	cost  float64
+	// alone means that it was made by itself, and looping that it took the place of one that had just succeeded.
+	alone, looping bool
 
+	madeAt           Millis
 	waitingSince     Millis
 	notBefore        Millis
 	debounceFrom     Millis // when the unbroken run of calls on its key began
@@ -56,7 +62,7 @@ type call struct {
 	timer            timer
 
 	retry  retryState
-	flight flight
+	flight reach.Flight
 	ties   *order.Ties // nil for a call with no key, no order and no sharing
 
 	// place is in a lane while queued, or the lingering list.
@@ -80,20 +86,21 @@ func (g *Governor) Submit(r *Request) {
 	for int(r.ID) >= len(g.calls) {
 		g.calls = append(g.calls, &call{state: done})
 	}
-	origin, path := "", "/"
+	origin, key := "", reach.Key{}
 	if r.Flags&Task == 0 {
-		origin, path = r.split()
+		origin, key = r.split()
 	}
 	c, s, madeAt := g.calls[r.ID], g.scopeOf(r, origin), g.now-r.AgeMs
-	if path != s.lastPath {
-		s.lastPath = ascii.Clone(path)
+	if key.Path != s.lastPath {
+		s.lastPath = ascii.Clone(key.Path)
 	}
+	key.Path = s.lastPath
 	g.sequence++
 	*c = call{}
-	c.id, c.flags, c.priority, c.sequence, c.scope, c.path, c.timer.call = r.ID, r.Flags, r.Priority, g.sequence, s, s.lastPath, c
+	c.id, c.flags, c.priority, c.sequence, c.scope, c.key, c.timer.call = r.ID, r.Flags, r.Priority, g.sequence, s, key, c
 	c.deadline, c.attemptTimeoutMs = madeAt+orDefault(r.TimeoutMs, Never), orDefault(r.AttemptTimeoutMs, Never)
-	c.retry.limit, c.retry.triedAt = r.Retries, madeAt
-	c.retry.baseDelayMs, c.retry.patienceMs = orDefault(r.BaseDelayMs, defaultBaseDelayMs), orDefault(r.PatienceMs, defaultPatienceMs)
+	c.retry.limit, c.madeAt, c.cost = r.Retries, madeAt, r.Cost
+	c.retry.baseDelayMs, c.retry.patienceMs = orDefault(r.BaseDelayMs, defaultBaseDelayMs), r.PatienceMs
 	if c.flags&Write == 0 || c.flags&Keyed != 0 || r.Method == "PUT" || r.Method == "DELETE" {
 		c.flags |= repeatable
 	}
@@ -119,12 +126,13 @@ func (g *Governor) Submit(r *Request) {
 
 // adopt takes over a call that was started before the governor existed.
 func (g *Governor) adopt(c *call, attemptAgeMs Millis) {
-	g.takeOff(c, c.scope.routeFor(c.path, g.now), false)
-	c.flight.sentAt -= attemptAgeMs
-	c.attemptDeadline -= attemptAgeMs
-	g.arm(c)
+	g.arrive(c, c.madeAt)
+	if c.scope.slots.adaptive {
+		c.scope.took(c, g.now-attemptAgeMs)
+	}
+	g.takeOff(c, g.keyOf(c).cover, false, g.now-attemptAgeMs)
 	if c.is(Delivered) {
-		g.land(c, abandoned, &noHints)
+		g.land(c, &abandoned)
 		g.delivered(c, true)
 	}
 }
@@ -177,9 +185,12 @@ func (g *Governor) enter(c *call, next state) {
 		c.place.Unlink()
 	}
 	if previous == queued {
-		c.route.queued--
+		c.queue.size--
 		s.queued--
-		c.route = nil
+		if c.retry.attempts == 0 {
+			s.untried--
+		}
+		c.queue = nil
 	}
 	if changed := previous ^ next; changed&waiting != 0 && next&waiting != 0 {
 		g.waiting++
@@ -197,7 +208,7 @@ func (g *Governor) enter(c *call, next state) {
 	if freed {
 		g.inFlight--
 		s.inFlight--
-		s.dropFlight(&c.flight, g.now)
+		s.routes.End(&c.flight)
 	} else if next&holding != 0 && previous&holding == 0 {
 		g.inFlight++
 		s.inFlight++
@@ -215,6 +226,9 @@ func (g *Governor) arm(c *call) {
 	switch c.state {
 	case sleeping:
 		at = min(at, c.notBefore)
+		if c.retry.askedUntil > g.now {
+			at = min(at, g.now+longestSleepMs)
+		}
 	case sent:
 		at = min(at, c.attemptDeadline)
 	case done:
@@ -228,7 +242,7 @@ func (g *Governor) expire(c *call) {
 	switch {
 	case c.deadline <= g.now:
 		if c.unanswered(g.now) {
-			g.land(c, failed, &noHints)
+			g.land(c, &limit.Answer{Result: limit.Failed})
 		}
 		g.slice.count(g.now)
 		g.leave(c, CodeTimeout)
@@ -246,7 +260,7 @@ func (c *call) unanswered(now Millis) bool {
 	if c.state != sent || c.mustFinish(CodeTimeout) || c.ties.Followed() {
 		return false
 	}
-	return now-f.sentAt > f.sentAt-c.waitingSince || f.reach != nil && f.reach.outage.streak > 0
+	return now-f.SentAt > f.SentAt-c.waitingSince || f.Reach != nil && f.Reach.Troubled(now)
 }
 
 // Why returns the reason that a call is waiting.
@@ -271,7 +285,7 @@ func (g *Governor) Why(id ID) Reason {
 	case joined:
 		return ForLeader
 	case queued:
-		if w, _ := g.gate(c.scope, c.scope.routeFor(c.path, g.now), c.priority); w.until > g.now {
+		if w := g.gate(c); w.until > g.now {
 			return w.reason
 		}
 		return ForSlot

@@ -58,14 +58,30 @@ func (g *Governor) debounce(c, older *call, r *Request, madeAt Millis) {
 	gapMs := g.typists.press(r.Latest, madeAt)
 	waitMs := r.DebounceMs
 	if waitMs < 0 {
-		level, heard := c.scope.level.current(g.now)
-		waitMs = autoDebounce(gapMs, level, heard && !c.is(Write))
+		level, heard := c.scope.levels.forKey(c, older == nil, g.now)
+		waitMs = autoDebounce(gapMs, level, heard)
 	}
 	c.debounceFrom = madeAt
 	if older != nil && older.retry.attempts == 0 && older.notBefore > g.now {
 		c.debounceFrom = older.debounceFrom
 	}
 	c.notBefore = min(madeAt+waitMs, c.debounceFrom+orDefault(r.MaxWaitMs, Never))
+}
+
+// forKey returns the level that a key's wait goes by. Room on the server's other routes lets the first key of a run go
+// as a probe, whose answer brings its own route's level.
+func (ls *levels) forKey(c *call, first bool, now Millis) (level float64, heard bool) {
+	if ls == nil || c.is(Write) {
+		return 0, false
+	}
+	if own := ls.of(c.route(), now); own != nil {
+		return own.value, true
+	}
+	if level, heard = ls.highest(now); !heard || level > spareLevel || !first || ls.probedAt > 0 && now-ls.probedAt < levelFreshMs {
+		return 0, false
+	}
+	ls.probedAt = now
+	return level, true
 }
 
 // autoDebounce spends only capacity that the server has said is spare.
@@ -85,6 +101,13 @@ func (g *Governor) endDebounce(c *call) {
 			g.advance(c)
 		}
 	}
+}
+
+func boolTo(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func clamp(value, low, high float64) float64 { return min(max(value, low), high) }

@@ -1,6 +1,9 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/internal/list"
+import (
+	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/reach"
+)
 
 const (
 	// maxPassed is how many times a waiting priority is passed over before it takes a turn.
@@ -8,92 +11,27 @@ const (
 	// A call with under lastShare of its time left is not sent. Otherwise each of a job's calls, timing out one
 	// after another, would hand its slot to the next for an instant.
 	lastShare = 0.05
+	// longestSleepMs bounds a wait for a pause or a quota. Timers stand still while a computer sleeps.
+	longestSleepMs = 10_000
 )
 
 // wait is when something may go, and what holds it until then. A time in the past means now.
 type wait struct {
 	until  Millis
 	reason Reason
+	// probe means that it would go while its limit is closed, to test whether the limit covers it.
+	probe bool
 }
 
 func (w *wait) atLeast(until Millis, reason Reason) {
 	if until > w.until {
-		*w = wait{until, reason}
+		w.until, w.reason = until, reason
 	}
-}
-
-// lane is the queued calls of one route and priority, in sequence.
-type lane struct {
-	list.List[call]
-	// cursor is the last call put in out of turn. Such calls come in runs, so the next search starts there.
-	cursor *call
-}
-
-func (l *lane) insert(c *call) {
-	previous := l.Tail
-	if previous != nil && previous.Item.sequence > c.sequence {
-		previous = nil
-		next := l.Head
-		if at := l.cursor; at != nil && at.place.List == &l.List && at.sequence < c.sequence {
-			next = &at.place
-		}
-		for ; next.Item.sequence < c.sequence; next = next.Next {
-			previous = next
-		}
-		l.cursor = c
-	}
-	l.InsertAfter(previous, &c.place, c)
-}
-
-func (g *Governor) enqueue(c *call) {
-	s := c.scope
-	if c.retry.attempts == 0 {
-		g.sequence++
-		c.sequence = g.sequence
-	}
-	r := s.routeFor(c.path, g.now)
-	if c.priority == High && c.retry.attempts == 0 {
-		s.slots.interactive.mark(g.now)
-		if r.reach != nil {
-			r.reach.interactive.mark(g.now)
-		}
-	}
-	g.place(c, r)
-}
-
-// place puts a call in a route's lane, unless it could not leave there in time.
-func (g *Governor) place(c *call, r *route) {
-	if r.reach != nil && g.turnAway(c, r) {
-		return
-	}
-	s := c.scope
-	g.enter(c, queued)
-	c.route = r
-	r.lanes[c.priority].insert(c)
-	r.queued++
-	s.queued++
-	if r.busy.List == nil {
-		s.routes.busy.PushBack(&r.busy, r)
-	}
-	if c.place.Previous == nil { // behind another call, it changes nothing
-		g.touch(s)
-	}
-}
-
-// turnAway refuses a call whose route is closed for longer than the call will wait.
-func (g *Governor) turnAway(c *call, r *route) bool {
-	until, code := r.closedUntil(g.now)
-	if until <= g.now || until < c.deadline && until-g.now <= c.retry.patienceMs && !r.reach.outage.open(g.now) {
-		return false
-	}
-	g.slice.count(g.now)
-	g.refuse(c, code, until)
-	return true
 }
 
 // dispatch starts every call in a scope that can start, and sets the scope's timer for the rest.
 func (g *Governor) dispatch(s *scope) {
-	if s.turns.remote {
+	if s.remote {
 		s.expireFlights(g.now)
 	}
 	for {
@@ -106,56 +44,68 @@ func (g *Governor) dispatch(s *scope) {
 			g.starved(s)
 			return
 		}
-		if at := g.slice.resumeAt(); at > g.now && c.route != s.routeFor(c.path, g.now) {
-			g.timers.set(&s.timer, at)
-			return
+		priority, r := c.priority, c.queue.cover.Reach
+		probe := r != nil && g.gate(c).probe
+		if r != nil && !probe && c.queue.standing <= limit.Screenful && r.WantsUntried(c.queue.standing) {
+			c = s.probe(c)
 		}
-		// Routes change as evidence comes in. Calls move when they reach the front, not all at once.
-		if r := s.routeFor(c.path, g.now); r != c.route {
+		switch key := g.keyOf(c); {
+		case key != c.queue.queueKey:
+			if at := g.slice.resumeAt(); at > g.now {
+				g.timers.set(&s.timer, at)
+				return
+			}
 			g.slice.count(g.now)
-			g.place(c, r)
-		} else if c.deadline < Never && c.deadline-g.now < (c.deadline-c.waitingSince)*lastShare {
+			g.place(c, &key)
+		case c.deadline < Never && c.deadline-g.now < (c.deadline-c.waitingSince)*lastShare:
 			c.notBefore = c.deadline
 			g.enter(c, sleeping)
-		} else {
-			s.served(&ready, c.priority)
-			probe := false
-			if r.guess {
-				_, probe = g.gate(s, r, c.priority)
-			}
-			g.start(c, r, probe)
+		default:
+			s.served(&ready, priority)
+			g.start(c, key.cover, probe)
 		}
 	}
 }
 
-// candidates returns the oldest call of each priority that may start now, and when another might.
+// candidates returns the call of each priority that should start now, and when another might.
 func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 	wake = Never
-	for n := s.routes.busy.Head; n != nil; {
-		r := n.Item
-		if r.reach != nil && r.queued > 0 {
+	for n := s.queues.Head; n != nil; {
+		q := n.Item
+		if q.cover.Reach != nil && q.size > 0 {
 			if at := g.slice.resumeAt(); at > g.now {
 				wake = min(wake, at)
-			} else if g.review(s, r) {
-				ready, wake, n = [priorities]*call{}, Never, s.routes.busy.Head
+			} else if g.review(s, q) {
+				ready, wake, n = [priorities]*call{}, Never, s.queues.Head
 				continue
 			}
 		}
 		n = n.Next
-		if r.queued == 0 {
-			r.busy.Unlink()
+		if q.size == 0 {
+			q.node.Unlink()
+			s.spare = q
 			continue
 		}
 		for p := range priorities {
-			head := r.lanes[p].Head
-			if head == nil {
+			front := q.lanes[p].Head
+			if front == nil {
 				continue
 			}
-			if w, _ := g.gate(s, r, p); w.until > g.now {
+			c := front.Item
+			if !q.job && c.sequence <= s.slots.jobThrough || q.standing == limit.Alone && !c.alone {
+				key := g.keyOf(c)
+				g.place(c, &key)
+				ready, wake, n = [priorities]*call{}, Never, s.queues.Head
+				break
+			}
+			if q.nesting == MayBeNested && s.inFlight >= s.slots.limit {
+				c = q.lanes[p].Tail.Item
+			}
+			if w := g.gate(c); w.until > g.now {
 				if w.until < wake {
 					wake = w.until
 				}
-			} else if c := head.Item; ready[p] == nil || c.sequence < ready[p].sequence {
+			} else if ready[p] == nil || s.precedes(c, ready[p]) {
 				ready[p] = c
 			}
 		}
@@ -163,35 +113,12 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 	return ready, wake
 }
 
-// review goes through a closed route's calls, once for each change, to move those that it no longer covers and to
-// refuse those that cannot wait. It reports whether it did.
-func (g *Governor) review(s *scope, r *route) bool {
-	until, _ := r.closedUntil(g.now)
-	newlyClosed := until > g.now && until != r.reviewedUntil
-	r.reviewedUntil = until
-	if !newlyClosed && (!r.stale || r.reach.gate(g.now, false).until <= g.now) {
-		return false
+// precedes is call order, except that a call made by itself does not wait for a job that only Flyball holds back.
+func (s *scope) precedes(a, b *call) bool {
+	if alone := a.queue.standing == limit.Alone; s.slots.adaptive && alone != (b.queue.standing == limit.Alone) {
+		return alone
 	}
-	stale := r.stale
-	r.stale = false
-	for p := range r.lanes {
-		for n := r.lanes[p].Head; n != nil; {
-			c, proper := n.Item, r
-			if n = n.Next; stale {
-				proper = s.routeFor(c.path, g.now)
-			}
-			if proper != r {
-				g.place(c, proper)
-			} else {
-				g.turnAway(c, r)
-			}
-			if g.slice.resumeAt() > g.now {
-				r.stale, r.reviewedUntil = stale, 0
-				return true
-			}
-		}
-	}
-	return true
+	return a.sequence < b.sequence
 }
 
 // choose takes the highest priority, unless a lower one has been passed over too often.
@@ -213,32 +140,47 @@ func (s *scope) served(ready *[priorities]*call, served Priority) {
 	}
 }
 
-// gate says when a call of a priority on a route may start, and whether it would go as a probe of the route.
-func (g *Governor) gate(s *scope, r *route, p Priority) (w wait, probe bool) {
-	if r.reach != nil {
-		r.reach.backlog = r.queued
-		w = r.reach.gate(g.now, p == High)
-		if at := r.probeAt(g.now); w.until > g.now && at < w.until {
-			w.until, probe = at, true
-		}
+// gate says when a queued call may start.
+func (g *Governor) gate(c *call) (w wait) {
+	s, cover := c.scope, c.queue.cover
+	if cover.Reach != nil {
+		w = g.limitGate(c, cover)
 	}
 	if g.config.RateLimit > 0 {
 		w.atLeast(s.window.opensAt(&g.config), ForRate)
 	}
 	if w.until > g.now && w.until < Never {
-		return w, probe // the better reason to give, and a slot may be free by then
+		return w // the better reason to give, and a slot may be free by then
 	}
-	if at := s.slotAt(g.now, p == High); at > w.until {
-		w = wait{at, ForSlot}
+	if at := s.slotAt(c, g.now); at > w.until {
+		w.until, w.reason = at, ForSlot
 	}
-	if w.until <= g.now && len(s.turns.peers) > 0 {
-		w.atLeast(g.turnAt(s, r, p == High), ForTab)
+	if peers := len(s.turns.Peers); peers > 0 && w.until <= g.now &&
+		(g.config.RateLimit > 0 || c.priority != High && cover.Reach != nil && cover.Reach.Tight((peers+1)*DefaultSlots)) {
+		w.atLeast(s.turns.At(g.config.Tab, g.now), ForTab)
 	}
-	return w, probe
+	return w
 }
 
-func (g *Governor) start(c *call, r *route, probe bool) {
-	g.takeOff(c, r, probe)
+func (g *Governor) limitGate(c *call, cover reach.Cover) wait {
+	r, d := cover.Reach, c.demand()
+	d.Standing, d.GiveUpAt = c.queue.standing, r.GiveUpAt(c.madeAt, c.retry.patienceMs)
+	at, reason := r.OpensAt(&d, g.now)
+	w := wait{until: min(at, g.now+longestSleepMs), reason: ForPause + Reason(reason)}
+	if at > g.now {
+		_, desperate := g.tooLong(c, r)
+		if probeAt := cover.ProbeAt(&d, desperate, g.now); probeAt < w.until {
+			w.until, w.probe = probeAt, true
+		}
+	}
+	return w
+}
+
+func (g *Governor) start(c *call, cover reach.Cover, probe bool) {
+	if c.scope.slots.adaptive {
+		c.scope.took(c, g.now)
+	}
+	g.takeOff(c, cover, probe, g.now)
 	left := 0.0
 	if c.deadline < Never {
 		left = c.deadline - g.now
@@ -249,11 +191,10 @@ func (g *Governor) start(c *call, r *route, probe bool) {
 // starved notes that a scope has started all that it can.
 func (g *Governor) starved(s *scope) {
 	if s.queued == 0 || s.tasks {
-		s.slots.answers = 0 // with nothing queued, the round under way says nothing about the limit
 		return
 	}
 	g.wantTurn(s)
-	if s.inFlight >= DefaultSlots && s.slots.checkProtocol() {
+	if s.inFlight >= DefaultSlots && s.checkProtocol() {
 		g.emit(CheckProtocol, s.backlog.First(), 0)
 	}
 }

@@ -7,23 +7,25 @@
 package governor
 
 import (
-	"math/rand/v2"
-
+	"github.com/flyball/flyball/wasm/internal/limit"
 	"github.com/flyball/flyball/wasm/internal/list"
 	"github.com/flyball/flyball/wasm/internal/order"
+	"github.com/flyball/flyball/wasm/internal/tabs"
 )
 
 // Millis is a time on the caller's monotonic clock, or a length of time, in milliseconds.
-type Millis = float64
+type Millis = limit.Millis
 
 // Never is later than any time.
-const Never Millis = 1e300
+const Never = limit.Never
 
 const (
 	// DefaultSlots is where adaptive concurrency starts: what a browser allows an origin over HTTP/1.1.
 	DefaultSlots = 6
 	// DefaultMaxQueue is the bound on waiting calls.
 	DefaultMaxQueue = 10_000
+	// MaxTextBytes bounds what is passed in at once: a call's URL and keys, a response's fields, or a tab's message.
+	MaxTextBytes = tabs.MaxMessageBytes
 )
 
 // Config is fixed for a governor's life. Zero means the default, except for MaxQueue.
@@ -37,6 +39,8 @@ type Config struct {
 	RateIntervalMs Millis
 	// Tab identifies this governor to the app's other tabs. 0 shares nothing.
 	Tab uint32
+	// Remember asks for [Remember] actions.
+	Remember bool
 	// Seed drives all jitter.
 	Seed uint64
 }
@@ -45,7 +49,7 @@ type Config struct {
 type Governor struct {
 	config Config
 	now    Millis
-	random *rand.PCG
+	random uint64
 
 	// calls is by ID. A call that is done keeps its place, to be used again, so that calls make no garbage.
 	calls     []*call
@@ -61,9 +65,14 @@ type Governor struct {
 
 	order   order.Book
 	typists typists
-	tabs    tabs
 	slice   slice
 	warned  bool
+	memory  memory
+
+	// company means that another tab has been heard from. numbered counts the attempts that it has been told of.
+	company  bool
+	numbered uint32
+	outbox   tabs.Outbox
 
 	actions []Action
 	taken   int
@@ -71,8 +80,8 @@ type Governor struct {
 
 // New returns an idle governor.
 func New(config Config) *Governor {
-	g := &Governor{config: config, random: rand.NewPCG(config.Seed, config.Seed)}
-	g.greet()
+	g := &Governor{config: config, random: config.Seed}
+	g.Greet()
 	return g
 }
 
@@ -87,7 +96,7 @@ func (g *Governor) Advance(now Millis) {
 func (g *Governor) Next() (Action, bool) {
 	if g.taken == len(g.actions) {
 		g.actions, g.taken = g.actions[:0], 0
-		if g.dirty.Size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || len(g.tabs.pending.bytes) > 0 {
+		if g.dirty.Size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || g.outbox.Pending {
 			g.decide()
 		}
 		if len(g.actions) == 0 {
@@ -124,7 +133,13 @@ func (g *Governor) decide() {
 			break
 		}
 	}
-	g.flushMessages()
+	if g.outbox.Pending {
+		g.outbox.Seal()
+		g.actions = append(g.actions, Action{Kind: Broadcast})
+	}
+	if g.memory.dirty {
+		g.rememberIfDue()
+	}
 }
 
 // touch marks a scope as one where something may now be able to start.
@@ -134,7 +149,10 @@ func (g *Governor) touch(s *scope) {
 	}
 }
 
-// jitter returns a random length of time below spanMs.
+// jitter returns a random length of time below spanMs. It is SplitMix64, since math/rand would add to the module.
 func (g *Governor) jitter(spanMs Millis) Millis {
-	return spanMs * float64(g.random.Uint64()>>11) / (1 << 53)
+	g.random += 0x9e3779b97f4a7c15
+	z := (g.random ^ g.random>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return spanMs * float64((z^z>>31)>>11) / (1 << 53)
 }

@@ -1,6 +1,6 @@
 package governor
 
-// document writes the little JSON that a snapshot needs; encoding/json and strconv do not fit the size budget.
+// document writes the little JSON that a snapshot and the memory need; encoding/json and strconv do not fit the size budget.
 type document []byte
 
 func (j *document) separate() {
@@ -9,14 +9,16 @@ func (j *document) separate() {
 	}
 }
 
-func (j *document) open() {
+func (j *document) open(bracket byte) {
 	j.separate()
-	*j = append(*j, '{')
+	*j = append(*j, bracket)
 }
 
+// key begins a member, or with no name, an element.
 func (j *document) key(name string) {
-	j.separate()
-	*j = append(append(append(*j, '"'), name...), '"', ':')
+	if j.separate(); name != "" {
+		*j = append(append(append(*j, '"'), name...), '"', ':')
+	}
 }
 
 func (j *document) text(name, value string) {

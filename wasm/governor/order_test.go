@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "github.com/flyball/flyball/wasm/governor"
+	"github.com/flyball/flyball/wasm/sim"
 	"github.com/stretchr/testify/assert"
 )
 
@@ -14,118 +15,118 @@ func latest(key string, debounceMs Millis) func(*Request) {
 var save = write("PUT", Ordered|Collapsible|Light)
 
 // attempts lists how many times each call was sent.
-func attempts(calls ...*result) (counts []int) {
+func attempts(calls ...*sim.Call) (counts []int) {
 	for _, c := range calls {
-		counts = append(counts, c.attempts)
+		counts = append(counts, c.Attempts)
 	}
 	return counts
 }
 
 func TestARunOfReadsSendsOnlyTheLast(t *testing.T) {
-	w := newWorld(1, 0, working(10))
-	tab := w.open(Config{})
-	var calls []*result
+	w := sim.New(1, 0, sim.Working(10))
+	tab := w.Open(Config{})
+	var calls []*sim.Call
 	for i := range 5 {
-		w.after(20*float64(i), func() { calls = append(calls, tab.get("/s", latest("k", 200))) })
+		w.After(20*float64(i), func() { calls = append(calls, tab.Get("/s", latest("k", 200))) })
 	}
-	w.run()
+	w.Run()
 	assert.Equal(t, []int{0, 0, 0, 0, 1}, attempts(calls...))
-	assert.Equal(t, CodeSuperseded, calls[3].code)
-	assert.InDelta(t, 1281, w.requests[0].at, 1)
+	assert.Equal(t, CodeSuperseded, calls[3].Code)
+	assert.InDelta(t, 1281, w.Requests[0].At, 1)
 }
 
 func TestMaxWaitBoundsAnUnbrokenRun(t *testing.T) {
-	w := newWorld(1, 0, working(10))
-	tab := w.open(Config{})
+	w := sim.New(1, 0, sim.Working(10))
+	tab := w.Open(Config{})
 	for i := range 20 {
-		w.after(50*float64(i), func() { tab.get("/s", latest("k", 200), func(r *Request) { r.MaxWaitMs = 420 }) })
+		w.After(50*float64(i), func() { tab.Get("/s", latest("k", 200), func(r *Request) { r.MaxWaitMs = 420 }) })
 	}
-	w.run()
-	assert.InDeltaSlice(t, []Millis{1421, 1871, 2151}, w.sentTo("/s"), 1)
+	w.Run()
+	assert.InDeltaSlice(t, []Millis{1421, 1871, 2151}, w.SentTo("/s"), 1)
 }
 
 func TestWaitingSavesCollapseIntoTheNewest(t *testing.T) {
-	w := newWorld(1, 0, working(1000))
-	tab := w.open(Config{})
-	v1, v2, v3 := tab.get("/n", save, latest("k", 0)), tab.get("/n", save, latest("k", 0)), tab.get("/n", save, latest("k", 0))
-	other, read := tab.get("/m", save, latest("k", 0)), tab.get("/n", latest("k", 0))
-	w.run()
+	w := sim.New(1, 0, sim.Working(1000))
+	tab := w.Open(Config{})
+	v1, v2, v3 := tab.Get("/n", save, latest("k", 0)), tab.Get("/n", save, latest("k", 0)), tab.Get("/n", save, latest("k", 0))
+	other, read := tab.Get("/m", save, latest("k", 0)), tab.Get("/n", latest("k", 0))
+	w.Run()
 	assert.Equal(t, []int{1, 0, 1, 1, 1}, attempts(v1, v2, v3, other, read))
-	assert.Equal(t, 200, v2.status)
-	assert.Equal(t, []Millis{2000, 3000, 3000, 4000}, []Millis{v1.endedAt, v2.endedAt, v3.endedAt, other.endedAt})
+	assert.Equal(t, 200, v2.Status)
+	assert.Equal(t, []Millis{2000, 3000, 3000, 4000}, []Millis{v1.EndedAt, v2.EndedAt, v3.EndedAt, other.EndedAt})
 }
 
 func TestASaveDoesNotCollapseAcrossAnotherWriteToItsURL(t *testing.T) {
-	w := newWorld(1, 0, working(10))
-	tab := w.open(Config{})
-	create, patch, replace := tab.get("/n", save, latest("k", 50)), tab.get("/n", write("PATCH", Ordered)), tab.get("/n", save, latest("k", 50))
-	w.run()
+	w := sim.New(1, 0, sim.Working(10))
+	tab := w.Open(Config{})
+	create, patch, replace := tab.Get("/n", save, latest("k", 50)), tab.Get("/n", write("PATCH", Ordered)), tab.Get("/n", save, latest("k", 50))
+	w.Run()
 	assert.Equal(t, []int{1, 1, 1}, attempts(create, patch, replace))
-	assert.Less(t, create.endedAt, patch.endedAt)
+	assert.Less(t, create.EndedAt, patch.EndedAt)
 }
 
 func TestARefusedSaveGivesWayToANewerOne(t *testing.T) {
-	w := newWorld(1, 10, until(1010, always(429, "retry-after:1"), working(0)))
-	tab := w.open(Config{})
-	v1, v2 := tab.get("/n", save, latest("k", 0)), tab.get("/n", save, latest("k", 0))
-	w.run()
+	w := sim.New(1, 10, sim.Until(1010, sim.Always(429, "retry-after:1"), sim.Working(0)))
+	tab := w.Open(Config{})
+	v1, v2 := tab.Get("/n", save, latest("k", 0)), tab.Get("/n", save, latest("k", 0))
+	w.Run()
 	assert.Equal(t, []int{1, 1}, attempts(v1, v2))
-	assert.Equal(t, []int{200, 200}, []int{v1.status, v2.status})
-	assert.GreaterOrEqual(t, w.requests[1].at, 2010.0)
+	assert.Equal(t, []int{200, 200}, []int{v1.Status, v2.Status})
+	assert.GreaterOrEqual(t, w.Requests[1].At, 2010.0)
 }
 
 func TestAbortingTheNewestSaveRestoresTheOneItReplaced(t *testing.T) {
-	w := newWorld(1, 0, working(10))
-	tab := w.open(Config{})
-	v1, v2, v3 := tab.get("/n", save, latest("k", 50)), tab.get("/n", save, latest("k", 50)), tab.get("/n", save, latest("k", 50))
-	tab.event(func() { tab.Abort(3) })
-	w.run()
+	w := sim.New(1, 0, sim.Working(10))
+	tab := w.Open(Config{})
+	v1, v2, v3 := tab.Get("/n", save, latest("k", 50)), tab.Get("/n", save, latest("k", 50)), tab.Get("/n", save, latest("k", 50))
+	tab.Event(func() { tab.Abort(3) })
+	w.Run()
 	assert.Equal(t, []int{0, 1, 0}, attempts(v1, v2, v3))
-	assert.Equal(t, []int{200, 200}, []int{v1.status, v2.status})
+	assert.Equal(t, []int{200, 200}, []int{v1.Status, v2.Status})
 }
 
 func TestATimedOutWriteHoldsItsKeyUntilItEndsOrTheCapPasses(t *testing.T) {
 	for workMs, heldMs := range map[Millis]Millis{2000: 2000, 600_000: 100 + AbandonMs} {
-		w := newWorld(1, 0, until(1001, working(workMs), working(0)))
-		tab := w.open(Config{})
-		slow := tab.get("/n", save, func(r *Request) { r.TimeoutMs = 100 })
-		tab.get("/n", save)
-		w.run()
-		assert.Equal(t, CodeTimeout, slow.code)
-		assert.InDelta(t, 1101, slow.endedAt, 1)
-		assert.InDelta(t, heldMs, w.requests[1].at-w.requests[0].at, 4)
+		w := sim.New(1, 0, sim.Until(1001, sim.Working(workMs), sim.Working(0)))
+		tab := w.Open(Config{})
+		slow := tab.Get("/n", save, func(r *Request) { r.TimeoutMs = 100 })
+		tab.Get("/n", save)
+		w.Run()
+		assert.Equal(t, CodeTimeout, slow.Code)
+		assert.InDelta(t, 1101, slow.EndedAt, 1)
+		assert.InDelta(t, heldMs, w.Requests[1].At-w.Requests[0].At, 4)
 	}
 }
 
 func TestRushPassesReadsButNotWritesOrPauses(t *testing.T) {
-	w := newWorld(1, 0, under(always(429, "retry-after:9"), working(60_000), "/paused"))
-	tab := w.open(Config{Concurrency: 1})
-	paused := tab.get("/paused", save)
-	w.runFor(10)
-	tab.get("/read")
-	first, second := tab.get("/n", save, latest("k", 5000)), tab.get("/n", write("PATCH", Ordered))
-	behindPause := tab.get("/paused", write("POST", 0))
+	w := sim.New(1, 0, sim.Under(sim.Always(429, "retry-after:9"), sim.Working(60_000), "/paused"))
+	tab := w.Open(Config{Concurrency: 1})
+	paused := tab.Get("/paused", save)
+	w.RunFor(10)
+	tab.Get("/read")
+	first, second := tab.Get("/n", save, latest("k", 5000)), tab.Get("/n", write("PATCH", Ordered))
+	behindPause := tab.Get("/paused", write("POST", 0))
 	for id := range ID(6) {
-		tab.event(func() { tab.Rush(id, Closing) })
+		tab.Event(func() { tab.Rush(id, Closing) })
 	}
 	assert.Equal(t, []int{1, 1, 0, 0}, attempts(paused, first, second, behindPause))
 }
 
 func TestSharedReads(t *testing.T) {
 	shared := func(r *Request) { r.Variant = "plain" }
-	w := newWorld(1, 0, working(100))
-	tab := w.open(Config{})
-	leader, follower := tab.get("/a", shared), tab.get("/a", shared)
-	different := tab.get("/a", func(r *Request) { r.Variant = "other headers" })
-	tab.event(func() { tab.Abort(1) })
-	assert.Equal(t, 1, leader.current, "the request goes on for the follower")
-	tab.get("/b", write("POST", 0))
-	afterWrite := tab.get("/a", shared)
-	w.run()
+	w := sim.New(1, 0, sim.Working(100))
+	tab := w.Open(Config{})
+	leader, follower := tab.Get("/a", shared), tab.Get("/a", shared)
+	different := tab.Get("/a", func(r *Request) { r.Variant = "other headers" })
+	tab.Event(func() { tab.Abort(1) })
+	assert.Equal(t, 1, leader.Current, "the request goes on for the follower")
+	tab.Get("/b", write("POST", 0))
+	afterWrite := tab.Get("/a", shared)
+	w.Run()
 	assert.Equal(t, []int{1, 0, 1, 1}, attempts(leader, follower, different, afterWrite))
-	assert.Equal(t, 200, follower.status)
+	assert.Equal(t, 200, follower.Status)
 
-	leader, _ = tab.get("/a", shared), tab.get("/a", shared)
-	tab.event(func() { tab.Abort(6); tab.Abort(7) })
-	assert.Zero(t, leader.current, "and is aborted when the last caller leaves")
+	leader, _ = tab.Get("/a", shared), tab.Get("/a", shared)
+	tab.Event(func() { tab.Abort(6); tab.Abort(7) })
+	assert.Zero(t, leader.Current, "and is aborted when the last caller leaves")
 }

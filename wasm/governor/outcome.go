@@ -3,6 +3,8 @@ package governor
 import (
 	"github.com/flyball/flyball/wasm/hint"
 	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
 // Status values for attempts that have no HTTP status.
@@ -13,10 +15,17 @@ const (
 	Threw = -2
 	// Returned is a task's success.
 	Returned = -3
+	// TimedOut answers a [TimeOut].
+	TimedOut = -4
 )
 
-// statusConflict with a wait is the answer to a repeat of an idempotency key whose first use is still running.
-const statusConflict = 409
+const (
+	statusForbidden = 403
+	// statusConflict is the answer to a repeat of an idempotency key whose first use is still running.
+	statusConflict = 409
+	// statusOverloaded promises that nothing was done, but says no more of this client's rate than a 503 does.
+	statusOverloaded = 529
+)
 
 // Facts qualify an outcome.
 type Facts uint32
@@ -32,14 +41,15 @@ const (
 	ForcedCache
 	// Oversize means that the body is too large to give each follower a copy.
 	Oversize
-	// RetryAsked and RetryDenied carry the verdict of the app's own classifier.
+	// RetryAsked, RetryDenied and Refusal carry the verdict of the app's own classifier.
 	RetryAsked
 	RetryDenied
+	Refusal
 )
 
 // Outcome is how an attempt ended.
 type Outcome struct {
-	// Status is the HTTP status (0 if opaque), or NetworkError, Threw or Returned.
+	// Status is the HTTP status (0 if opaque), or one of the values for none.
 	Status int
 	Facts  Facts
 	// Fields and ClockMs are the arguments of [hint.Parse].
@@ -49,63 +59,54 @@ type Outcome struct {
 	AgeMs Millis
 }
 
-// result is what an attempt says about the server.
-type result uint8
+// Troubled reports whether a status by itself means that the server may not have taken the request.
+func Troubled(status int) bool { return classify(status).Bad() }
 
-const (
-	passed      result = iota // the server took it, whatever it then answered
-	abandoned                 // nothing: it was aborted, or failed for a reason of the client's
-	refused                   // 429, or a 403 that means the same
-	unavailable               // 503: a refusal or a failure
-	unreachable               // a network error: a refusal or a failure
-	failed                    // 408, 502, 504 or an attempt timeout
-)
-
-func (r result) bad() bool          { return r >= refused }
-func (r result) mayBeRefusal() bool { return r.bad() && r != failed }
-
-// Troubled reports whether a status can mean that the server did not take the request. With signalled set, the
-// response has fields that may ask for a wait.
-func Troubled(status int, signalled bool) bool {
-	return classify(status, &hint.Hints{HasWait: signalled}).bad() || signalled && status == statusConflict
-}
-
-func classify(status int, h *hint.Hints) result {
+func classify(status int) limit.Result {
 	switch status {
 	case 429:
-		return refused
-	case 403:
-		if h.HasWait || h.HasQuota && h.Quota.Remaining == 0 {
-			return refused
-		}
-	case 503:
-		return unavailable
-	case NetworkError:
-		return unreachable
-	case 408, 502, 504:
-		return failed
+		return limit.Refused
+	case 503, statusOverloaded, NetworkError:
+		return limit.Unavailable
+	case 408, 502, 504, 520, 521, 522, 523, 524, TimedOut:
+		return limit.Failed
 	case Threw:
-		return abandoned
+		return limit.Abandoned
 	}
-	return passed
+	return limit.Passed
 }
 
-var noHints hint.Hints
+var (
+	abandoned = limit.Answer{Result: limit.Abandoned}
+	timedOut  = Outcome{Status: TimedOut}
+)
 
-// read classifies an outcome and keeps only the hints that can be believed.
-func (o *Outcome) read() (result, hint.Hints) {
+// read classifies an outcome and keeps only the hints that can be believed. counted means that a quota was known to
+// have room for the attempt.
+func (o *Outcome) read(a *limit.Answer, counted bool) {
+	if a.Result = classify(o.Status); o.Facts&Refusal != 0 {
+		a.Result = limit.Refused
+	}
 	if o.Fields == "" {
-		return classify(o.Status, &noHints), noHints
+		return
 	}
-	h := hint.Parse(o.Fields, o.ClockMs-o.AgeMs)
-	h.WaitMs, h.Quota.ResetMs = max(0, h.WaitMs-o.AgeMs), max(0, h.Quota.ResetMs-o.AgeMs)
-	result := classify(o.Status, &h)
-	h.Cacheable = result == passed && o.Facts&Uncached == 0 && (h.Cacheable || o.Facts&ForcedCache != 0)
-	h.HasQuota = h.HasQuota && !h.Cacheable
-	if result.bad() && !h.HasWait && h.HasQuota && h.Quota.Remaining == 0 && h.Quota.HasReset {
-		h.WaitMs, h.HasWait = h.Quota.ResetMs, true
+	a.Hints = hint.Parse(o.Fields, o.ClockMs-o.AgeMs)
+	if o.Status == statusForbidden && (a.WaitMs > 0 || a.Limited || a.Spent() && !counted) {
+		a.Result = limit.Refused
 	}
-	return result, h
+	if a.Result == limit.Refused && !a.HasWait && len(a.Quotas) == 0 {
+		a.WaitMs = a.ResetMs
+	}
+	a.WaitMs = max(0, a.WaitMs-o.AgeMs)
+	for i := range a.Quotas {
+		a.Quotas[i].ResetMs = max(0, a.Quotas[i].ResetMs-o.AgeMs)
+	}
+	switch {
+	case a.Result != limit.Passed || o.Facts&Uncached != 0:
+		a.Source = hint.Server
+	case a.Source == hint.Cache || o.Facts&ForcedCache != 0:
+		a.Source, a.Quotas = hint.Cache, nil
+	}
 }
 
 // Finish reports how a call's attempt ended.
@@ -114,12 +115,17 @@ func (g *Governor) Finish(id ID, o *Outcome) {
 	if c == nil || c.state != sent {
 		return
 	}
-	result, h := o.read()
-	g.land(c, result, &h)
+	var a limit.Answer
+	o.read(&a, c.flight.Counted)
+	g.land(c, &a)
 	if o.Facts&CrossOrigin != 0 {
-		g.suspectHidden(c, result, &h)
+		g.suspectHidden(c, &a)
 	}
-	if (o.Status != Returned && o.Status != 200 || o.Facts != 0) && g.tryAgain(c, o, result, &h) {
+	if (o.Status != Returned && o.Status != 200 || o.Facts != 0) && g.tryAgain(c, o, &a) {
+		return
+	}
+	if o.Status == TimedOut {
+		g.refuse(c, CodeTimeout, g.now)
 		return
 	}
 	if o.Facts&Oversize != 0 {
@@ -159,13 +165,16 @@ func (g *Governor) copyToFollowers(c *call, hasBody bool) {
 
 // Overhear learns from a response that was delivered before the governor existed.
 func (g *Governor) Overhear(r *Request, o *Outcome) {
-	origin, path := r.split()
+	origin, key := r.split()
 	s := g.scopeOf(r, origin)
 	if s.calls == 0 {
 		g.scopes.rest(s)
 	}
-	result, h := o.read()
-	g.learnOnly(s, &flight{path: ascii.Clone(path), sentAt: g.now - r.AttemptAgeMs}, result, &h)
+	key.Path = ascii.Clone(key.Path)
+	f, a := &reach.Flight{Key: key}, &limit.Answer{}
+	f.SentAt = g.now - r.AttemptAgeMs
+	o.read(a, false)
+	g.learnOnly(s, f, a)
 }
 
 func (g *Governor) attemptTimedOut(c *call) {
@@ -179,20 +188,21 @@ func (g *Governor) attemptTimedOut(c *call) {
 		if c.is(Task) || !c.is(repeatable) || c.retry.limit == 0 {
 			g.leave(c, CodeTimeout)
 		}
+	case c.is(Judged):
+		c.attemptDeadline = Never
+		g.arm(c)
+		g.emit(TimeOut, c, 0)
 	default:
-		g.land(c, failed, &noHints)
-		if !g.tryAgain(c, &Outcome{}, failed, &noHints) {
-			g.refuse(c, CodeTimeout, g.now)
-		}
+		g.Finish(c.id, &timedOut)
 	}
 }
 
 // suspectHidden warns once of a cross-origin server that limits requests and lets script see nothing about it.
-func (g *Governor) suspectHidden(c *call, result result, h *hint.Hints) {
-	if g.warned || h.HasWait || h.HasQuota {
+func (g *Governor) suspectHidden(c *call, a *limit.Answer) {
+	if g.warned || a.HasWait || len(a.Quotas) > 0 {
 		return
 	}
-	if r := c.flight.reach; result == refused || result.bad() && r != nil && r.pace.batch > 0 {
+	if r := c.flight.Reach; a.Result == limit.Refused || a.Result.Bad() && r != nil && r.Status(g.now).PerSecond > 0 {
 		g.warned = true
 		g.emit(WarnHidden, c, 0)
 	}

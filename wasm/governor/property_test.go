@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	. "github.com/flyball/flyball/wasm/governor"
+	"github.com/flyball/flyball/wasm/sim"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
@@ -32,6 +33,9 @@ type modelCall struct {
 	attempt, reading, forgotten   bool
 	superseded, copied, delivered bool
 }
+
+// limited is what a pause is sure to cover.
+func (c *modelCall) limited() string { return fmt.Sprint(c.origin, c.path, c.Flags&Write) }
 
 // model checks every action against the rules, knowing nothing of how the governor works.
 type model struct {
@@ -92,7 +96,7 @@ func (m *model) submit(t *rapid.T) {
 		number: len(m.calls), origin: rapid.SampledFrom([]string{"https://a", "https://a", "https://b"}).Draw(t, "origin"),
 		path: rapid.SampledFrom([]string{"/x", "/x", "/y", "/items/1", "/items/2"}).Draw(t, "path"),
 	}
-	r := plain("")
+	r := sim.Plain("")
 	r.URL = c.origin + c.path
 	for r.ID = 1; m.byID[r.ID] != nil; {
 		r.ID++
@@ -139,7 +143,7 @@ func (m *model) answer(t *rapid.T, kindly bool) {
 		o.Status = rapid.SampledFrom([]int{200, 200, 429, 429, 503, 502, 500, NetworkError}).Draw(t, "status")
 		if seconds := rapid.SampledFrom([]int{0, 0, 1, 5, 200}).Draw(t, "retryAfter"); seconds > 0 && (o.Status == 429 || o.Status == 503) {
 			o.Fields = fmt.Sprint("retry-after:", seconds)
-			m.paused[c.origin+c.path] = max(m.paused[c.origin+c.path], m.now+1000*float64(seconds))
+			m.paused[c.limited()] = max(m.paused[c.limited()], m.now+1000*float64(seconds))
 		} else if o.Status > 0 && rapid.Bool().Draw(t, "quota") {
 			o.Fields = fmt.Sprint("ratelimit:limit=5, reset=2, remaining=", rapid.IntRange(0, 4).Draw(t, "remaining"))
 		}
@@ -205,7 +209,7 @@ func ordered(a, b *modelCall) bool {
 
 func (m *model) started(c *modelCall) {
 	require.False(m.t, c.attempt || c.delivered)
-	require.GreaterOrEqual(m.t, m.now, m.paused[c.origin+c.path], "a start inside a pause")
+	require.GreaterOrEqual(m.t, m.now, m.paused[c.limited()], "a start inside a pause")
 	if m.config.Concurrency > 0 {
 		require.Less(m.t, m.slotsUsed(c.origin), m.config.Concurrency, "a start past the slots")
 	}

@@ -1,6 +1,9 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/internal/ascii"
+import (
+	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/reach"
+)
 
 // Flags describe a call.
 type Flags uint32
@@ -28,6 +31,12 @@ const (
 	Delivered
 	// Private supersedes only a read with the same Credential.
 	Private
+	// Judged has a classifier of the app's, which must hear of a timed-out attempt too.
+	Judged
+	// Nested was made by an attempt that holds a slot and waits for it, so it needs no slot of its own.
+	Nested
+	// MayBeNested may have been. It passes full slots once none of their holders has moved for [StallMs].
+	MayBeNested
 
 	// repeatable may be sent again after an attempt that might have been applied.
 	repeatable
@@ -55,7 +64,8 @@ type Request struct {
 	Method string
 	// URL is absolute, and empty for a task or for a scheme that reaches no server.
 	URL string
-	// Scope, if not empty, replaces the URL's origin, and makes every limit cover the whole scope.
+	// Scope, if not empty, replaces the URL's origin, and makes every limit cover the whole scope. For a task it
+	// names a set of slots other than the usual.
 	Scope string
 	// Latest and Serial are keys; empty means none.
 	Latest, Serial string
@@ -63,6 +73,9 @@ type Request struct {
 	Variant string
 	// Credential is the text of the fields that say who is calling.
 	Credential string
+
+	// Cost is what the call takes from a quota counted in tokens or points, or 0.
+	Cost float64
 
 	DebounceMs, MaxWaitMs       Millis
 	TimeoutMs, AttemptTimeoutMs Millis
@@ -74,20 +87,21 @@ type Request struct {
 	AgeMs, AttemptAgeMs Millis
 }
 
-// maxPathBytes is how much of a path tells it from others. Longer paths that agree this far share their limits.
-const maxPathBytes = 512
-
-// split returns the origin and the path that the request's limits go by.
-func (r *Request) split() (origin, path string) {
+// split returns the origin, and the key that the request's limits go by.
+func (r *Request) split() (origin string, key reach.Key) {
+	var path string
 	if _, rest, ok := ascii.Cut(r.URL, '/'); ok && rest != "" {
 		end := len(r.URL) - len(rest) + 1 + len(ascii.Before(rest[1:], '/'))
 		origin, path = r.URL[:end], r.URL[end:]
 	}
 	if r.Scope != "" || path == "" {
-		return origin, "/"
+		return origin, reach.Key{Path: "/"}
 	}
-	path = path[:min(len(path), maxPathBytes)]
-	return origin, ascii.Before(ascii.Before(path, '?'), '#')
+	key = reach.Key{Path: ascii.Before(ascii.Before(path[:min(len(path), reach.MaxPathBytes)], '?'), '#'), Write: r.Flags&Write != 0}
+	if r.Credential != "" {
+		key.Credential = reach.Credential(r.Credential)
+	}
+	return origin, key
 }
 
 // resource is the URL as the server sees it.

@@ -1,84 +1,88 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/hint"
+import (
+	"github.com/flyball/flyball/wasm/hint"
+	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 const (
 	defaultRetries     = 3
 	defaultBaseDelayMs = 300
 	longestBackoffMs   = 30_000
-	// defaultPatienceMs is the longest wait that a call sits out, and the longest that a server is probed.
-	defaultPatienceMs = 120_000
-	// maxFreeRefusals is how many refusals cost a call no retry while its neighbours are getting through.
-	maxFreeRefusals = 20
-	// A call passed by its neighbours brokenAfter times is probably broken itself, and is not waited for.
-	brokenAfter = 3
-	// backoffJitter and pauseJitter are the most that jitter adds, as a share of the wait. A third spreads a crowd
-	// over more than a quarter of the time it was told.
+	// backoffJitter is the most that jitter adds to a backoff, as a share of it.
 	backoffJitter = 0.5
-	pauseJitter   = 1.0 / 3
 	// onlineJitterMs spreads the calls that the network's return wakes.
 	onlineJitterMs = 500
+	// retryAdviceMs is the wait suggested to a caller whose server keeps failing.
+	retryAdviceMs = 5000
 )
 
 type retryState struct {
-	limit                   int // or Default
-	baseDelayMs, patienceMs Millis
+	_ list.Incomparable
 
+	limit                   int    // or Default
+	baseDelayMs, patienceMs Millis // the latter may be Default
+
+	// Of its retries, spent count against limit, and free were put down to a limit while others got through.
 	attempts, spent, free int
-	// triedAt is when the call was made, and then when it was last turned back.
-	triedAt Millis
 	// askedUntil is the end of the wait that the server asked of it.
 	askedUntil Millis
+	// result is how its last attempt was turned back.
+	result limit.Result
 	// offline means that it is backing off from a network error.
 	offline bool
 	// overdue means that its attempt has timed out but is being left to finish.
 	overdue bool
+	// last means that it has waited out its patience, and takes whatever its next attempt gets.
+	last bool
 }
 
+// patience is the longest wait that the server may ask of a call.
+func (r *retryState) patience() Millis { return orDefault(r.patienceMs, limit.PatienceMs) }
+
 // retryable is the table of what may be sent again.
-func (c *call) retryable(o *Outcome, result result, h *hint.Hints) bool {
+func (c *call) retryable(o *Outcome, a *limit.Answer) bool {
 	switch {
-	case c.is(OneShot) || c.retry.limit == 0 || o.Facts&RetryDenied != 0:
+	case c.is(OneShot) || c.retry.limit == 0 || c.retry.last || o.Facts&RetryDenied != 0 || a.Advice == hint.DoNotRetry:
 		return false
 	case c.settled && (c.is(Write) || !c.ties.Followed()):
 		return false
-	case o.Facts&RetryAsked != 0:
+	case o.Facts&Refusal != 0:
 		return true
+	case o.Facts&RetryAsked != 0:
+		return !c.is(Write) || o.Status < 0 || o.Status >= 400
 	case c.is(Task):
 		return o.Status != Returned
-	case o.Status == statusConflict:
-		return c.is(Keyed) && h.HasWait
-	case result == refused:
+	case o.Status == statusConflict && c.is(Keyed):
+		return true
+	case a.Result == limit.Refused || o.Status == statusOverloaded:
 		return c.is(repeatable) || o.Facts&Redirected == 0
 	}
-	return result.bad() && c.is(repeatable)
+	return c.is(repeatable) && (a.Result.Bad() || a.Advice == hint.Retry && o.Status >= 400)
 }
 
 // tryAgain puts a call whose attempt has just landed into a backoff, if it should have another.
-func (g *Governor) tryAgain(c *call, o *Outcome, result result, h *hint.Hints) bool {
-	if !c.retryable(o, result, h) || h.WaitMs > c.retry.patienceMs {
+func (g *Governor) tryAgain(c *call, o *Outcome, a *limit.Answer) bool {
+	state, r := &c.retry, c.flight.Reach
+	if !c.retryable(o, a) {
 		return false
 	}
-	state, reach := &c.retry, c.flight.reach
+	askedUntil, jitterMs := g.now+a.WaitMs, 0.0
+	if d := c.demand(); r != nil && a.Result.Bad() {
+		askedUntil = max(askedUntil, r.StatedUntil(&d, g.now))
+	} else {
+		// Under a limit it goes by the pause's own jitter: the later of two draws would spread clients less.
+		jitterMs = g.jitter(a.WaitMs * limit.PauseJitter)
+	}
 	backoffMs := min(state.baseDelayMs*float64(int64(1)<<min(state.spent, 30)), max(longestBackoffMs, state.baseDelayMs))
-	earliest := g.now + max(backoffMs, h.WaitMs)
-	if reach != nil {
-		if reach.outage.open(g.now) || reach.statedUntil(g.now)-g.now > state.patienceMs {
-			return false
-		}
-		earliest = max(earliest, reach.statedUntil(g.now))
-	}
-	if earliest >= c.deadline || !g.payForRetry(c, result, h) {
+	earliest := max(g.now+backoffMs, askedUntil)
+	if askedUntil-g.now > state.patience() || earliest >= c.deadline || !g.payForRetry(c, a.Result, o.Status) {
 		return false
 	}
-	askedMs := h.WaitMs
-	// The call that began a pause goes by the pause's own jitter: the later of two draws would spread clients less.
-	if reach == nil || reach.outage.streak > 1 || !result.bad() {
-		askedMs += g.jitter(askedMs * pauseJitter)
-	}
-	at := g.now + max(backoffMs+g.jitter(backoffMs*backoffJitter), askedMs)
+	state.askedUntil, state.result, state.offline = g.now+a.WaitMs, a.Result, o.Status == NetworkError
+	at := max(g.now+backoffMs+g.jitter(backoffMs*backoffJitter), state.askedUntil+jitterMs)
 	c.notBefore = min(at, (earliest+c.deadline)/2)
-	state.triedAt, state.askedUntil, state.offline = g.now, g.now+h.WaitMs, result == unreachable
 	g.emit(Discard, c, 0)
 	g.enter(c, sleeping)
 	if newer := g.find(c.ties.Replacement()); newer != nil {
@@ -88,22 +92,23 @@ func (g *Governor) tryAgain(c *call, o *Outcome, result result, h *hint.Hints) b
 }
 
 // payForRetry charges a retry to the call and, for a failure, to its scope. It is false if either has run out.
-func (g *Governor) payForRetry(c *call, result result, h *hint.Hints) bool {
-	state, s, reach := &c.retry, c.scope, c.flight.reach
-	limit := state.limit
-	if limit == Default {
-		limit = defaultRetries
-		// Neighbours are getting through if they have succeeded, or are being served while it tried to be one more.
-		through := c.flight.widens && reach != nil && reach.inFlight > 1 || s.neighbours(c.path, reach, state.triedAt) >= oneNeighbour
-		if result.mayBeRefusal() && state.free < maxFreeRefusals && through {
+func (g *Governor) payForRetry(c *call, result limit.Result, status int) bool {
+	state, s, r := &c.retry, c.scope, c.flight.Reach
+	most := state.limit
+	if most == Default {
+		most = defaultRetries
+		switch {
+		case r == nil || !result.Bad():
+		case r.Blames(&c.flight.Flight):
+			return true
+		case r.Excuses(&c.flight.Flight, result, state.free):
 			state.free++
 			return true
 		}
-		if reach != nil && h.WaitMs == 0 && reach.outage.waitsFor(c, result, g.now) {
-			return true
-		}
 	}
-	if state.spent >= limit || result.bad() && result != refused && !s.tasks && !s.budget.spend(g.now) {
+	// What may be a refusal is not rationed while other calls get through.
+	failure := result == limit.Failed || result == limit.Unavailable && status != statusOverloaded && s.passedAt < c.madeAt
+	if state.spent >= most || failure && !s.tasks && !s.budget.spend(g.now) {
 		return false
 	}
 	state.spent++
@@ -119,11 +124,7 @@ func (g *Governor) Online() {
 				g.arm(c)
 			}
 		})
-		s.routes.all.Each(func(r *route) {
-			if r.reach != nil {
-				r.reach.outage.online(g.now + g.jitter(onlineJitterMs))
-			}
-		})
+		s.routes.Each(func(l *limit.Limit) { l.Reconnect(g.now + g.jitter(onlineJitterMs)) })
 		g.touch(s)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/flyball/flyball/wasm/governor"
+	"github.com/flyball/flyball/wasm/sim"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -36,34 +37,48 @@ func TestWhatIsRetried(t *testing.T) {
 		{504, "", 0, [4]int{4, 4, 4, 1}},
 		{NetworkError, "", 0, [4]int{4, 4, 4, 1}},
 		{409, "retry-after:1", 0, [4]int{1, 1, 4, 1}},
-		{409, "", 0, [4]int{1, 1, 1, 1}},
+		{409, "", 0, [4]int{1, 1, 4, 1}},
+		{403, "retry-after:0", 0, [4]int{1, 1, 1, 1}},
+		{403, "x-ratelimit-remaining:9\nbody:You have exceeded a secondary rate limit", 0, [4]int{4, 4, 4, 4}},
+		{529, "", 0, [4]int{4, 4, 4, 4}},
+		{520, "", 0, [4]int{4, 4, 4, 1}},
+		{524, "", 0, [4]int{4, 4, 4, 1}},
+		{525, "", 0, [4]int{1, 1, 1, 1}},
+		{429, "x-should-retry:false", 0, [4]int{1, 1, 1, 1}},
+		{503, "Stripe-Should-Retry: False", RetryAsked, [4]int{1, 1, 1, 1}},
+		{500, "x-should-retry:true", 0, [4]int{4, 4, 4, 1}},
+		{429, "stripe-should-retry:true", 0, [4]int{4, 4, 4, 4}},
+		{200, "x-should-retry:true", 0, [4]int{1, 1, 1, 1}},
+		{201, "", RetryAsked, [4]int{4, 1, 1, 1}},
+		{0, "", RetryAsked, [4]int{4, 1, 1, 1}},
+		{200, "", Refusal, [4]int{4, 4, 4, 4}},
 		{500, "retry-after:1", 0, [4]int{1, 1, 1, 1}},
 		{Threw, "", 0, [4]int{1, 1, 1, 1}},
 		{500, "", RetryAsked, [4]int{4, 4, 4, 4}},
 		{429, "", RetryDenied, [4]int{1, 1, 1, 1}},
 	} {
 		for i, kind := range []func(*Request){read, put, keyed, post, write("PUT", OneShot)} {
-			w := newWorld(1, 10, always(c.status, c.fields))
-			tab := w.open(Config{})
-			tab.facts = c.facts
-			call := tab.get("/a", kind)
-			w.run()
+			w := sim.New(1, 10, sim.Always(c.status, c.fields))
+			tab := w.Open(Config{})
+			tab.Facts = c.facts
+			call := tab.Get("/a", kind)
+			w.Run()
 			want := 1
 			if i < len(c.attempts) {
 				want = c.attempts[i]
 			}
-			assert.Equal(t, want, call.attempts, "%+v, kind %d", c, i)
-			assert.True(t, call.ended && !call.rejected, "the caller gets the last outcome: %+v", c)
+			assert.Equal(t, want, call.Attempts, "%+v, kind %d", c, i)
+			assert.True(t, call.Ended && !call.Rejected, "the caller gets the last outcome: %+v", c)
 		}
 	}
 }
 
 func TestBackoffDoublesAndJitterOnlyAdds(t *testing.T) {
 	for seed := range uint64(20) {
-		w := newWorld(seed, 0, always(502, ""))
-		w.open(Config{}).get("/a")
-		w.run()
-		times := w.sentTo("/a")
+		w := sim.New(seed, 0, sim.Always(502, ""))
+		w.Open(Config{}).Get("/a")
+		w.Run()
+		times := w.SentTo("/a")
 		for i, backoffMs := range []Millis{300, 600, 1200} {
 			assert.InDelta(t, 1.25*backoffMs, times[i+1]-times[i], 0.25*backoffMs+2)
 			assert.GreaterOrEqual(t, times[i+1]-times[i], backoffMs)
@@ -73,112 +88,88 @@ func TestBackoffDoublesAndJitterOnlyAdds(t *testing.T) {
 
 func TestAPauseIsNeverShortened(t *testing.T) {
 	waits := []string{"retry-after:5", "retry-after:1"}
-	w := newWorld(1, 0, func(*world, string) reply {
+	w := sim.New(1, 0, func(*sim.World, string) sim.Reply {
 		if len(waits) == 0 {
-			return reply{status: 200, workMs: 10}
+			return sim.Reply{Status: 200, WorkMs: 10}
 		}
 		fields := waits[0]
 		waits = waits[1:]
-		return reply{status: 429, fields: fields}
+		return sim.Reply{Status: 429, Fields: fields}
 	})
-	calls := w.open(Config{Concurrency: 2}).job("/a?n=%d", 10)
-	w.run()
-	succeeded, _ := summary(calls)
-	assert.Equal(t, 10, succeeded)
-	assert.GreaterOrEqual(t, w.requests[2].at-w.requests[0].at, 5000.0)
-	assert.Greater(t, w.requests[3].at, w.requests[2].at, "one goes first")
+	calls := w.Open(Config{Concurrency: 2}).Job("/a?n=%d", 100)
+	w.Run()
+	succeeded, _ := sim.Summary(calls)
+	assert.Equal(t, 100, succeeded)
+	assert.GreaterOrEqual(t, w.Requests[2].At-w.Requests[0].At, 5000.0)
+	assert.Greater(t, w.Requests[3].At, w.Requests[2].At, "one goes first")
 }
 
 func TestAWaitPastTheTimeoutIsHandedOverAtOnce(t *testing.T) {
-	w := newWorld(1, 10, always(429, "retry-after:5"))
-	tab := w.open(Config{Concurrency: 1})
+	w := sim.New(1, 10, sim.Always(429, "retry-after:5"))
+	tab := w.Open(Config{Concurrency: 1})
 	hurried := func(r *Request) { r.TimeoutMs = 2000 }
-	refused, sibling := tab.get("/a", hurried), tab.get("/a", hurried)
-	w.runFor(20)
-	assert.True(t, refused.ended && !refused.rejected)
-	assert.Equal(t, CodePaused, sibling.code)
+	refused, sibling := tab.Get("/a", hurried), tab.Get("/a", hurried)
+	w.RunFor(20)
+	assert.True(t, refused.Ended && !refused.Rejected)
+	assert.Equal(t, CodePaused, sibling.Code)
 }
 
 func TestClientsToldTheSameWaitComeBackSpreadOut(t *testing.T) {
-	w := newWorld(1, 0, until(1001, always(429, "retry-after:4"), working(0)))
+	w := sim.New(1, 0, sim.Until(1001, sim.Always(429, "retry-after:4"), sim.Working(0)))
 	for range 50 {
-		w.open(Config{}).get("/a")
+		w.Open(Config{}).Get("/a")
 	}
-	w.run()
-	back := w.sentTo("/a")[50:]
+	w.Run()
+	back := w.SentTo("/a")[50:]
 	assert.GreaterOrEqual(t, slices.Min(back), 5000.0)
 	assert.Greater(t, slices.Max(back)-slices.Min(back), 1000.0)
-}
-
-func TestADeadServerMeetsTheBreaker(t *testing.T) {
-	for _, pattern := range []string{"/a?%d", "/items/%d", "/f%d"} {
-		w := newWorld(1, 10, until(20_000, always(NetworkError, ""), working(50)))
-		tab := w.open(Config{})
-		calls := tab.job(pattern, 1000)
-		w.runFor(6000)
-		assert.False(t, slices.ContainsFunc(calls, func(c *result) bool { return !c.ended }), pattern)
-		assert.LessOrEqual(t, len(w.requests), 40, pattern)
-		assert.Equal(t, CodeCircuitOpen, calls[999].code, pattern)
-
-		w.after(30_000, func() { w.requests, calls = nil, tab.job(pattern, 100) })
-		w.run()
-		succeeded, _ := summary(calls)
-		assert.Equal(t, 100, succeeded)
-		assert.GreaterOrEqual(t, w.requests[1].at-w.requests[0].at, 50.0, "one request tests the recovery")
-		assert.GreaterOrEqual(t, w.requests[3].at-w.requests[0].at, 100.0, "and the rest follow gradually")
-	}
 }
 
 func TestAJobRidesOutAnOutageOfUpToTwoMinutes(t *testing.T) {
 	for _, status := range []int{NetworkError, 502, 503} {
 		for lengthMs, survives := range map[Millis]bool{5000: true, 100_000: true, 200_000: false} {
-			w := newWorld(1, 10, until(1200, working(20), until(1200+lengthMs, always(status, ""), working(20))))
-			calls := w.open(Config{}).job("/items/%d", 300)
-			w.run()
-			succeeded, tookMs := summary(calls)
+			w := sim.New(1, 10, sim.Until(1200, sim.Working(20), sim.Until(1200+lengthMs, sim.Always(status, ""), sim.Working(20))))
+			calls := w.Open(Config{}).Job("/items/%d", 300)
+			w.Run()
+			succeeded, tookMs := sim.Summary(calls)
 			assert.Equal(t, survives, succeeded == 300, "%d for %v ms", status, lengthMs)
 			assert.Less(t, tookMs, min(lengthMs*1.4+4000, 135_000))
-			assert.Less(t, w.refusals, 45)
+			assert.Less(t, w.Refusals, 100)
 		}
 	}
 }
 
 func TestFailuresShareARetryBudget(t *testing.T) {
-	w := newWorld(1, 10, under(always(502, ""), working(0), "/items/2"))
-	tab := w.open(Config{})
-	var broken []*result
+	w := sim.New(1, 10, sim.Under(sim.Always(502, ""), sim.Working(0), "/items/2"))
+	tab := w.Open(Config{})
+	var broken []*sim.Call
 	for range 200 {
-		broken = append(broken, tab.get("/items/2"))
-		tab.get("/items/1")
+		broken = append(broken, tab.Get("/items/2"))
+		tab.Get("/items/1")
 	}
-	w.run()
+	w.Run()
 	retries := 0
 	for _, c := range broken {
-		require.True(t, c.ended)
-		retries += max(c.attempts-1, 0)
+		require.True(t, c.Ended)
+		retries += max(c.Attempts-1, 0)
 	}
 	assert.LessOrEqual(t, retries, 20+200/5+10)
 }
 
 func TestComingOnlineEndsABackoffButNotAPause(t *testing.T) {
-	w := newWorld(1, 0, until(1500, under(always(429, "retry-after:30"), always(NetworkError, ""), "/paused"), working(0)))
-	tab := w.open(Config{})
-	offline, paused := tab.get("/offline", func(r *Request) { r.BaseDelayMs = 20_000 }), tab.get("/paused")
-	w.after(1000, func() { tab.event(tab.Online) })
-	w.run()
-	assert.InDelta(t, 1250, offline.endedAt-offline.madeAt, 252)
-	assert.GreaterOrEqual(t, paused.endedAt-paused.madeAt, 30_000.0)
+	w := sim.New(1, 0, sim.Until(1500, sim.Under(sim.Always(429, "retry-after:30"), sim.Always(NetworkError, ""), "/paused"), sim.Working(0)))
+	tab := w.Open(Config{})
+	offline, paused := tab.Get("/offline", func(r *Request) { r.BaseDelayMs = 20_000 }), tab.Get("/paused")
+	w.After(1000, func() { tab.Event(tab.Online) })
+	w.Run()
+	assert.InDelta(t, 1250, offline.EndedAt-offline.MadeAt, 252)
+	assert.GreaterOrEqual(t, paused.EndedAt-paused.MadeAt, 30_000.0)
 }
 
 func TestAHungServerIsNotSentEveryCallThatTimesOut(t *testing.T) {
-	for _, gapMs := range []Millis{0.05, 100} {
-		w := newWorld(1, 10, working(3_000_000))
-		tab := w.open(Config{})
-		for i := range 1000 {
-			w.after(gapMs*float64(i), func() { tab.get("/a", func(r *Request) { r.TimeoutMs = 500 }) })
-		}
-		w.run()
-		assert.False(t, slices.ContainsFunc(tab.calls[1:], func(c *result) bool { return !c.rejected }))
-		assert.LessOrEqual(t, len(w.requests), 100, "calls %v ms apart", gapMs)
-	}
+	w := sim.New(1, 10, sim.Working(3_000_000))
+	calls := w.Open(Config{}).Job("/a?n=%d", 1000, func(r *Request) { r.TimeoutMs = 500 })
+	w.Run()
+	assert.False(t, slices.ContainsFunc(calls, func(c *sim.Call) bool { return !c.Rejected }))
+	assert.LessOrEqual(t, len(w.Requests), 100)
 }

@@ -1,5 +1,7 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/reach"
+
 // Urgency is how close the page is to losing its unsent writes.
 type Urgency int
 
@@ -27,16 +29,17 @@ func (g *Governor) Rush(id ID, urgency Urgency) {
 	if urgency == Background || c.state != queued || s.window.opensAt(&g.config) > g.now {
 		return
 	}
-	room := max(s.limit(g.now), DefaultSlots)
+	room := max(s.slots.limit, DefaultSlots)
 	if urgency == Closing {
 		room += closingSlots
 	}
-	s.flights.Each(func(f *flight) {
-		if f.write {
+	s.routes.Flights.Each(func(f *reach.Flight) {
+		if f.Write {
 			room--
 		}
 	})
-	if r := s.routeFor(c.path, g.now); room > 0 && (r.reach == nil || r.reach.statedUntil(g.now) <= g.now) {
-		g.start(c, r, false)
+	d := c.demand()
+	if cover := s.routes.Cover(c.key, g.now); room > 0 && (cover.Reach == nil || cover.Reach.StatedUntil(&d, g.now) <= g.now) {
+		g.start(c, cover, false)
 	}
 }

@@ -3,32 +3,46 @@ package governor
 import (
 	"github.com/flyball/flyball/wasm/internal/ascii"
 	"github.com/flyball/flyball/wasm/internal/list"
+	"github.com/flyball/flyball/wasm/internal/reach"
+	"github.com/flyball/flyball/wasm/internal/tabs"
 )
 
 // maxScopes is how many scopes are remembered. Past it the longest idle one is dropped; a scope with calls never is.
 const maxScopes = 1024
 
-// A scope is the calls that share slots: an origin, a name that the app chose, or all tasks.
+// A scope is the calls that share slots: an origin, a name that the app chose, or tasks.
 type scope struct {
-	name  string
-	tasks bool
-	calls int
+	// key is what other tabs and later visits know it by: an origin, or a hash of a name, which may hold a credential.
+	// name is empty while it is known only from an earlier visit.
+	key, name string
+	tasks     bool
+	calls     int
 	// lastPath saves copying the path again for a run of calls to it.
 	lastPath string
 
 	inFlight int
-	queued   int
-	backlog  list.List[call]   // every waiting call, longest wait first
-	flights  list.List[flight] // attempts that hold a slot, and other tabs' attempts, oldest first
-	passed   [priorities]int
+	// Of the calls that are queued, untried have had no attempt.
+	queued, untried int
+	backlog         list.List[call] // every waiting call, longest wait first
+	queues          list.List[queue]
+	spare           *queue
+	passed          [priorities]int
+
+	// The latest call to be queued, and the latest success.
+	lastArrival         *call
+	lastSequence        uint64
+	arrivedAt, passedAt Millis
+	passedPath          string
 
 	slots  slots
 	window window
-	level  level
+	levels *levels
 	budget retryBudget
-	routes routes
-	past   successes
-	turns  turns
+	routes reach.Table
+
+	turns tabs.Turns
+	// asked means that other tabs have been told of its queued calls, and remote that it may hold their flights.
+	asked, remote bool
 
 	arrivals, departures meter
 
@@ -39,49 +53,70 @@ type scope struct {
 }
 
 type scopeTable struct {
-	byName map[string]*scope
-	tasks  *scope
-	all    list.List[scope]
-	idle   list.List[scope]
+	byKey map[string]*scope
+	// last is the one that was last asked for, which the next call usually wants too.
+	last *scope
+	all  list.List[scope]
+	idle list.List[scope]
 }
 
 func (g *Governor) scopeOf(r *Request, origin string) *scope {
-	t := &g.scopes
-	if r.Flags&Task != 0 {
-		if t.tasks == nil {
-			t.tasks = g.newScope("tasks", true)
+	tasks, name := r.Flags&Task != 0, r.Scope
+	if name == "" && tasks {
+		name = "tasks"
+	} else if name == "" {
+		name = origin
+	}
+	s := g.scopes.last
+	if s == nil || s.name != name || s.tasks != tasks {
+		key := name
+		if tasks {
+			key = " " + name
+		} else if r.Scope != "" {
+			key = hashed(name)
 		}
-		return t.tasks
+		if s = g.scopeKeyed(key); s.name != name {
+			s.name = ascii.Clone(name)
+		}
+		if tasks && !s.tasks {
+			s.tasks, s.slots = true, newSlots(g.config.Concurrency, true)
+		}
+		g.scopes.last = s
 	}
-	if r.Scope != "" {
-		origin = r.Scope
+	if s.idle.List != nil {
+		s.idle.Unlink()
 	}
-	s := g.scopeNamed(origin)
-	s.idle.Unlink()
 	return s
 }
 
-func (g *Governor) scopeNamed(name string) *scope {
+// hashed is "#" and 64 bits of FNV-1a, in letters.
+func hashed(name string) string {
+	h := uint64(14695981039346656037)
+	for i := range len(name) {
+		h = (h ^ uint64(name[i])) * 1099511628211
+	}
+	key := [17]byte{'#'}
+	for i := range 16 {
+		key[i+1] = 'a' + byte(h>>(4*i)&15)
+	}
+	return string(key[:])
+}
+
+func (g *Governor) scopeKeyed(key string) *scope {
 	t := &g.scopes
-	s := t.byName[name]
+	s := t.byKey[key]
 	if s == nil {
 		for t.all.Size >= maxScopes && t.idle.Size > 0 {
 			g.dropScope(t.idle.First())
 		}
-		if t.byName == nil {
-			t.byName = map[string]*scope{}
+		if t.byKey == nil {
+			t.byKey = map[string]*scope{}
 		}
-		s = g.newScope(ascii.Clone(name), false)
-		t.byName[s.name] = s
+		s = &scope{key: ascii.Clone(key), slots: newSlots(g.config.Concurrency, false), budget: newRetryBudget(g.now)}
+		s.timer.scope, t.byKey[s.key] = s, s
+		t.all.PushBack(&s.known, s)
 		t.rest(s)
 	}
-	return s
-}
-
-func (g *Governor) newScope(name string, tasks bool) *scope {
-	s := &scope{name: name, tasks: tasks, slots: newSlots(g.config.Concurrency, tasks), budget: newRetryBudget(g.now)}
-	s.timer.scope = s
-	g.scopes.all.PushBack(&s.known, s)
 	return s
 }
 
@@ -92,9 +127,10 @@ func (t *scopeTable) rest(s *scope) {
 }
 
 func (g *Governor) dropScope(s *scope) {
-	delete(g.scopes.byName, s.name)
+	delete(g.scopes.byKey, s.key)
 	s.known.Unlink()
 	s.idle.Unlink()
 	s.dirty.Unlink()
 	g.timers.set(&s.timer, Never)
+	g.scopes.last = nil
 }

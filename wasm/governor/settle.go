@@ -96,8 +96,8 @@ func (g *Governor) reject(c *call, code Code, retryAt Millis) {
 
 // end stops whatever a call is doing and forgets it.
 func (g *Governor) end(c *call) {
-	if c.state == sent && !c.flight.landed {
-		g.land(c, abandoned, &noHints)
+	if c.state == sent && !c.flight.Answered {
+		g.land(c, &abandoned)
 	}
 	if c.state&holding != 0 || c.state == lingering {
 		g.emit(Discard, c, 0)

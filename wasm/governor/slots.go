@@ -1,193 +1,226 @@
 package governor
 
+import (
+	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/list"
+	"github.com/flyball/flyball/wasm/internal/reach"
+)
+
+// The gate, in js/src/engine/slots.ts, keeps to the same rules while there is no core.
 const (
-	// maxSlots bounds adaptive concurrency at the streams that HTTP/2 servers commonly allow.
-	maxSlots = 96
+	// Up to Screenful calls are a page's own, and go as they would with fetch: DefaultSlots first, and the rest on the
+	// first answer that shows no limit, or after FirstAnswerMs. More than that are a job, which starts gently.
+	Screenful     = 64
+	FirstAnswerMs = 100
+	// MaxSlots bounds adaptive concurrency at the most streams that Chromium opens on a connection.
+	MaxSlots = 256
+	// A job's slots double each round trip, and go back if answers did not come WorthwhileGain times as fast.
+	WorthwhileGain = 1.2
+	// RoundMs is the shortest round. More slots would only outrun the page itself, and meet a limit in a larger crowd.
+	RoundMs = 100
+	// StallMs with no answer is no sign of a limit, since refusals are quick. A job's slots then double too, and
+	// over HTTP/1.1 one more call goes, in case those in flight are long polls.
+	StallMs = limit.StallMs
+	// SettleMs without a job is when its slots are forgotten.
+	SettleMs = 10_000
+	// A call is made by itself if no other is made within AloneMs.
+	AloneMs = 50
+	// MaxNested bounds the calls that may pass full slots on the guess that those in flight are waiting for them.
+	MaxNested = 2
 
-	// Throughput is measured over at least roundSamples answers and roundMs. Twice the slots must give worthwhileGain
-	// times as much to be kept: well clear of noise, and reached when latency rises by less than two fifths.
-	roundSamples   = 24
-	roundMs        = 20
-	worthwhileGain = 1.4
-	// After a comparison that changes nothing, the next waits this many rounds, doubling up to longestRest.
-	firstRest   = 4
-	longestRest = 64
-	// settleMs without a backlog, or since a refusal, is when growth is forgotten or may begin again.
-	settleMs = 10_000
-
-	// Slots held this long with no newer attempt are taken to be long polls, and one more call may pass them.
-	stallMs        = 1000
-	longestStallMs = 3000
-	// With HTTP/2 or 3 the browser has no queue of its own, so up to multiplexedSlots that takes much less.
-	multiplexedStallMs = 150
-	multiplexedSlots   = 32
-
-	// From crowdedLevel up to a full server, the slots fall in a straight line to fewestSlots.
-	crowdedLevel = 0.85
-	fewestSlots  = 2
 	// reserveFrom is the fewest slots of which one is kept for high priority.
 	reserveFrom = 3
 )
 
-// slots is a scope's concurrency limit. When adaptive, it compares throughput at neighbouring limits.
+// slots is a scope's limit on calls at once.
 type slots struct {
-	limit       int
-	adaptive    bool
-	multiplexed bool
-	checks      int
-	interactive interactive
-	// stalledMs follows the fastest answer, so that a server that is merely slow is not sent more.
-	fastestMs, stalledMs Millis
+	_ list.Incomparable
 
-	// The round under way. The first answers after a change belong to the old limit and are not counted.
-	answers int
-	from    Millis
-	// previousLimit, if not 0, is the limit that this round is being compared with.
-	previousLimit  int
-	previousRate   float64
-	lastWentUp     bool
-	rest, nextRest int
-	busyAt         Millis
-	growAfter      Millis
+	// limit is the app's, or a job's.
+	limit    int
+	adaptive bool
+	// http1 means that a browser would queue any call past the sixth itself, out of reach of priorities.
+	http1   bool
+	checks  int
+	reserve limit.Reserve
+
+	// Calls up to jobThrough in sequence are a job's. Later ones up to released have waited for the first six.
+	jobThrough, released uint64
+	// first is how many have gone since then, the earliest at firstAt.
+	first   int
+	firstAt Millis
+
+	// The round under way: its answers, its start, and the rate of the one before, since which the limit grew or not.
+	answers  int
+	from     Millis
+	rate     float64
+	grew     bool
+	halvedAt Millis
+	// movedAt is when an attempt last started or was answered, and jobAt when one of a job's did.
+	movedAt, jobAt Millis
 }
 
 func newSlots(explicit int, tasks bool) slots {
 	if explicit > 0 {
 		return slots{limit: explicit}
 	}
-	return slots{limit: DefaultSlots, adaptive: !tasks, stalledMs: stallMs}
+	return slots{limit: DefaultSlots, adaptive: !tasks}
 }
 
-// Multiplexed reports that a call's origin speaks HTTP/2 or 3.
-func (g *Governor) Multiplexed(id ID) {
+// HTTP1 reports that a call's origin speaks HTTP/1.1, to a browser.
+func (g *Governor) HTTP1(id ID) {
 	if c := g.find(id); c != nil {
-		c.scope.slots.multiplexed = true
-		g.touch(c.scope)
+		c.scope.slots.http1, c.scope.slots.limit = true, DefaultSlots
 	}
 }
 
 // checkProtocol is true when slots first run out, and once more after an answer, which may have revealed it.
-func (s *slots) checkProtocol() bool {
-	if !s.adaptive || s.multiplexed || s.checks == 2 || s.checks == 1 && s.fastestMs == 0 {
+func (s *scope) checkProtocol() bool {
+	if t := &s.slots; !t.adaptive || t.http1 || t.checks == 2 || t.checks == 1 && s.routes.Passes() == 0 {
 		return false
 	}
-	s.checks++
+	s.slots.checks++
 	return true
 }
 
-// crowding is how far the server's level is into the range where slots are given up, from 0 to 1.
-func (s *scope) crowding(now Millis) float64 {
-	if level, _ := s.level.current(now); level > crowdedLevel {
-		return (level - crowdedLevel) / (1 - crowdedLevel)
+// arrive judges a call that is about to be queued for the first time: made by itself, of a screenful, or of a job.
+func (g *Governor) arrive(c *call, at Millis) {
+	s := c.scope
+	if s.tasks {
+		return
 	}
-	return 0
+	t, calls := &s.slots, s.backlog.Size+s.inFlight
+	if c.state&waiting == 0 {
+		calls++
+	}
+	// A call that takes the place of one that has just succeeded is the next step of a loop.
+	if c.looping = at-s.passedAt < AloneMs && s.passedPath != "" && calls <= Screenful; c.looping {
+		c.looping, s.passedPath = reach.Shape(s.passedPath) == c.shape(), ""
+	}
+	if last := s.lastArrival; at-s.arrivedAt >= AloneMs || last == nil {
+		c.alone = !c.looping
+	} else if last.scope == s && last.sequence == s.lastSequence {
+		last.alone = false
+	}
+	s.lastArrival, s.lastSequence, s.arrivedAt = c, c.sequence, at
+	if c.flags&MayBeNested != 0 && (s.inFlight < t.limit || s.sending(c.route())) {
+		c.flags &^= MayBeNested
+	}
+	if calls <= Screenful || c.alone {
+		return
+	}
+	if t.adaptive && !t.http1 && (t.jobAt == 0 || g.now-t.jobAt > SettleMs && s.queued <= Screenful) {
+		// What earlier screenfuls still have in flight takes none of the job's slots.
+		*t = slots{adaptive: true, checks: t.checks, reserve: t.reserve, movedAt: t.movedAt, released: t.released, from: g.now,
+			limit: max(DefaultSlots, DefaultSlots+s.inFlight-t.first)}
+	}
+	t.jobThrough, t.jobAt = c.sequence, g.now
 }
 
-func (s *scope) limit(now Millis) int {
-	limit := s.slots.limit
-	if limit > fewestSlots {
-		limit -= int(s.crowding(now) * float64(limit-fewestSlots))
-	}
-	return limit
-}
+func (c *call) shape() uint32 { return reach.Shape(c.key.Path) }
 
-// slotAt is when a slot will be free if no attempt ends first.
-func (s *scope) slotAt(now Millis, high bool) Millis {
-	limit, at := s.slots.limit, Never
-	if s.level.heard {
-		if limit = s.limit(now); limit < s.slots.limit {
-			at = s.level.heardAt + levelFreshMs + 1
-		}
-	}
-	if until := s.slots.interactive.until; !high && limit >= reserveFrom && until > now {
-		limit--
-		at = min(at, until)
-	}
-	if s.inFlight < limit {
+// slotAt is when a call will have a slot, if no attempt ends first.
+func (s *scope) slotAt(c *call, now Millis) Millis {
+	t, q := &s.slots, c.queue
+	if q.nesting&Nested != 0 {
 		return now
 	}
-	if !s.slots.adaptive || s.inFlight >= maxSlots {
-		return at
-	}
-	young, ageMs := 1, s.slots.stalledMs
-	if s.slots.multiplexed && s.inFlight < multiplexedSlots && limit >= DefaultSlots-1 {
-		young, ageMs = limit, multiplexedStallMs
-	}
-	for n := s.flights.Tail; n != nil; n = n.Previous {
-		if n.Item.tab == 0 {
-			if young--; young == 0 {
-				if stalledAt := n.Item.sentAt + ageMs; stalledAt < at {
-					return stalledAt
-				}
-				break
-			}
+	if t.adaptive && q.standing == limit.Alone && s.inFlight < 2*MaxSlots {
+		if t.http1 && s.inFlight >= t.limit {
+			return c.madeAt + StallMs
 		}
+		return now
+	}
+	if q.crowded != nil {
+		if at := s.crowdedUntil(q.crowded, now); at > now {
+			return at
+		}
+	}
+	if t.adaptive && !t.http1 && c.sequence > t.jobThrough {
+		if c.sequence <= t.released || t.first < DefaultSlots {
+			return now
+		}
+		return t.firstAt + FirstAnswerMs
+	}
+	slots, at := t.limit, Never
+	if until := t.reserve.Until; until > now && c.priority != High && slots >= reserveFrom {
+		slots, at = slots-1, until
+	}
+	switch {
+	case s.inFlight < slots:
+		return now
+	case q.nesting != 0 && s.inFlight < t.limit+MaxNested && s.inFlight >= t.limit:
+		return min(at, s.youngest()+StallMs)
+	case t.adaptive && s.inFlight < MaxSlots && (s.inFlight < Screenful || s.routes.Passes() > 0):
+		return min(at, t.movedAt+StallMs)
 	}
 	return at
 }
 
-func (s *slots) landed(result result, latencyMs Millis, inFlight int, crowding float64, now Millis) {
-	if !s.adaptive || result == abandoned {
-		return
+// youngest is when the newest attempt left.
+func (s *scope) youngest() Millis { return s.routes.Flights.Last().SentAt }
+
+// sending reports whether an attempt on a route is in flight.
+func (s *scope) sending(route uint32) bool { return s.inFlightOn(route) > 0 }
+
+// took counts a start against adaptive slots.
+func (s *scope) took(c *call, now Millis) {
+	t := &s.slots
+	switch {
+	case t.http1:
+	case c.sequence > t.jobThrough && c.sequence > t.released:
+		if t.first > 0 && now >= t.firstAt+FirstAnswerMs {
+			t.released, t.first = s.lastSequence, 0
+		}
+		if c.sequence > t.released {
+			if t.first++; t.first == 1 {
+				t.firstAt = now
+			}
+		}
+	case c.sequence <= t.jobThrough:
+		if t.jobAt = now; s.inFlight >= t.limit && now >= t.movedAt+StallMs {
+			t.limit = min(2*s.inFlight, MaxSlots)
+			if s.routes.Passes() == 0 {
+				t.limit = min(t.limit, Screenful)
+			}
+		}
 	}
-	if result == passed && (s.fastestMs == 0 || latencyMs+1 < s.fastestMs) {
-		s.fastestMs, s.stalledMs = latencyMs+1, clamp(2*latencyMs, stallMs, longestStallMs)
-	}
-	if result != passed {
-		s.growAfter = now + settleMs
-	}
-	if now < s.growAfter || crowding > 0 || now-s.busyAt > settleMs+latencyMs {
-		s.limit, s.previousLimit, s.answers, s.rest, s.nextRest = DefaultSlots, 0, 0, 0, 0
-		s.busyAt = now
-		return
-	}
-	if inFlight < s.limit-1 {
-		s.answers = 0
-		return
-	}
-	s.busyAt = now
-	s.answers++
-	counted := s.answers - s.limit
-	if counted == 0 {
-		s.from = now
-	}
-	// Whole waves only: answers that come in bunches would otherwise flatter a round that ends early in one.
-	if counted >= max(roundSamples, 2*s.limit) && counted%s.limit == 0 && now-s.from >= roundMs {
-		s.endRound(float64(counted)/(now-s.from), now)
-		s.answers = 0
+	if !c.alone {
+		t.movedAt = now
 	}
 }
 
-func (s *slots) endRound(rate float64, now Millis) {
-	if s.previousLimit != 0 {
-		wentUp := s.limit > s.previousLimit
-		s.lastWentUp = wentUp
-		if wentUp && rate < s.previousRate*worthwhileGain || !wentUp && s.previousRate >= rate*worthwhileGain {
-			s.limit, s.previousLimit = s.previousLimit, 0
-			s.nextRest = min(max(firstRest, 2*s.nextRest), longestRest)
-			s.rest = s.nextRest
-			return
-		}
-		s.previousLimit, s.nextRest = 0, 0
-		s.compare(wentUp, rate, now)
+// answered lets the rest of a screenful go, and grows a job's slots while that pays.
+func (s *scope) answered(c *call, result limit.Result, now Millis) {
+	t, r := &s.slots, c.flight.Reach
+	if result == limit.Abandoned {
+		t.first = max(t.first-1, 0)
 		return
 	}
-	if s.rest--; s.rest < 0 {
-		s.compare(!s.lastWentUp || s.limit == DefaultSlots, rate, now)
+	if t.movedAt = now; t.http1 {
+		return
 	}
-}
-
-func (s *slots) compare(up bool, rate float64, now Millis) {
-	next := s.limit / 2
-	if up {
-		// Under HTTP/1.1 extra attempts wait in the browser, where a high-priority call could not pass them.
-		if next = s.limit * 2; s.interactive.until > now && !s.multiplexed {
-			return
+	if result != limit.Passed {
+		if r != nil && r.Walled() && c.flight.SentAt > t.halvedAt {
+			t.limit, t.halvedAt, t.grew, t.answers, t.from = max(DefaultSlots, t.limit/2), now, false, 0, now
 		}
+		return
 	}
-	if next >= DefaultSlots && next <= maxSlots {
-		s.previousLimit, s.previousRate, s.limit = s.limit, rate, next
+	if r == nil || !r.Tight(s.queued) {
+		t.released, t.first = s.lastSequence, 0
+	}
+	if s.queued == 0 || s.inFlight < t.limit/2 {
+		t.answers, t.from = 0, now // the slots are not what holds calls back
+		return
+	}
+	if t.answers++; t.answers < t.limit || now-t.from < RoundMs {
+		return
+	}
+	rate := float64(t.answers) / max(now-t.from, 1)
+	if t.grew = !t.grew || rate >= t.rate*WorthwhileGain; t.grew {
+		t.limit = min(2*t.limit, MaxSlots)
 	} else {
-		s.lastWentUp, s.rest = up, firstRest
+		t.limit = max(t.limit/2, DefaultSlots)
 	}
+	t.answers, t.from, t.rate = 0, now, rate
 }

@@ -1,5 +1,10 @@
 package governor
 
+import (
+	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/reach"
+)
+
 // Arrivals are measured over a short span, so that a job's one burst soon stops counting; departures over a longer
 // one, so that a quota's bursts even out.
 const (
@@ -39,16 +44,19 @@ func (m *meter) perSecond(now, spanMs Millis) float64 {
 func (g *Governor) AppendScopes(out []byte) []byte {
 	j := append(document(out), '[')
 	g.scopes.all.Each(func(s *scope) {
+		if s.name == "" {
+			return
+		}
 		in, done := s.arrivals.perSecond(g.now, arrivalSpanMs), s.departures.perSecond(g.now, departureSpanMs)
 		backlog := float64(s.backlog.Size)
-		level, heard := s.level.current(g.now)
+		level, heard := s.levels.highest(g.now)
 		oldestMs, pauseMs := 0.0, 0.0
 		if c := s.backlog.First(); c != nil {
 			oldestMs = g.now - c.waitingSince
 		}
-		j.open()
+		j.open('{')
 		j.text("name", s.name)
-		j.number("limit", float64(s.limit(g.now)), true)
+		j.number("limit", float64(max(s.slotsAt(level), s.inFlight*int(boolTo(s.slots.adaptive && level <= crowdedLevel)))), true)
 		j.number("queued", backlog, true)
 		j.number("inFlight", float64(s.inFlight), true)
 		j.number("oldestWaitMs", oldestMs, true)
@@ -58,7 +66,9 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 		j.number("level", level, heard)
 		j.key("reaches")
 		j = append(j, '[')
-		s.routes.all.Each(func(r *route) { pauseMs = max(pauseMs, j.route(s, r, g.now)) })
+		for _, r := range s.routes.Records(g.now) {
+			pauseMs = max(pauseMs, j.reach(&r, g.now))
+		}
 		j = append(j, ']')
 		j.number("pauseMs", pauseMs, true)
 		j = append(j, '}')
@@ -66,31 +76,27 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 	return append(j, ']')
 }
 
-// route writes a route that limits anything, unless a guess above it says the same. It returns the route's pause.
-func (j *document) route(s *scope, r *route, now Millis) Millis {
-	h := r.reach
-	if h == nil || h.expired(now) {
+// reach writes a route if it limits anything, and returns its pause.
+func (j *document) reach(r *reach.Record, now Millis) Millis {
+	status, quota := r.Limit.Status(now), r.Limit.Summary(now)
+	if status == (limit.Status{}) && quota.ResetMs == 0 && !r.Limit.Walled() {
 		return 0
 	}
-	path := r.key
-	if r.guess {
+	path, breaker := r.Key.Path, "closed"
+	if r.Prefix {
 		path += "*"
-	} else if above := s.routes.prefixes[directory(path)]; above != nil && above.reach == h {
-		return 0
 	}
-	breaker := "closed"
-	if h.outage.open(now) {
+	if status.Down {
 		breaker = "open"
-	} else if h.outage.holding && h.outage.result != refused {
+	} else if status.Faulty {
 		breaker = "probing"
 	}
-	pauseMs := max(now, h.resumeAt, h.statedUntil(now), h.outage.openUntil) - now
-	j.open()
+	j.open('{')
 	j.text("path", path)
 	j.text("breaker", breaker)
-	j.number("pauseMs", pauseMs, true)
-	j.number("remaining", h.quota.spare, h.quota.announced && h.quota.resetAt > now)
-	j.number("learnedPerSecond", 1000*float64(h.pace.batch)/max(h.pace.periodMs, 1), h.pace.batch > 0)
+	j.number("pauseMs", status.ClosedMs, true)
+	j.number("remaining", quota.Remaining, quota.ResetMs > 0)
+	j.number("learnedPerSecond", status.PerSecond, status.PerSecond > 0)
 	*j = append(*j, '}')
-	return pauseMs
+	return status.ClosedMs
 }

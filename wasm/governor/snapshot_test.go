@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/flyball/flyball/wasm/governor"
+	"github.com/flyball/flyball/wasm/sim"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -17,18 +18,18 @@ type scopeSnapshot struct {
 	Reaches                                               []struct{ Path string }
 }
 
-func scopesOf(t *testing.T, tab *tab) (scopes []scopeSnapshot) {
-	tab.Advance(tab.w.now)
+func scopesOf(t *testing.T, tab *sim.Tab) (scopes []scopeSnapshot) {
+	tab.Event(func() {})
 	require.NoError(t, json.Unmarshal(tab.AppendScopes(nil), &scopes))
 	return scopes
 }
 
 func TestSnapshotOfAThrottledJob(t *testing.T) {
-	w := newWorld(1, 3, limited(fixedWindow(20, 2000, false), ietf))
-	tab := w.open(Config{})
-	tab.job("/items/%d", 200)
-	tab.get("/", func(r *Request) { r.Scope = "a \"name\"\n" })
-	w.runFor(7800)
+	w := sim.New(1, 3, sim.Limited(&sim.Window{Limit: 20, Ms: 2000}, sim.IETF))
+	tab := w.Open(Config{})
+	tab.Job("/items/%d", 200)
+	tab.Get("/", func(r *Request) { r.Scope = "a \"name\"\n" })
+	w.RunFor(7800)
 	scopes := scopesOf(t, tab)
 	assert.Equal(t, "a \"name\"\n", scopes[1].Name)
 	s := scopes[0]

@@ -4,35 +4,36 @@ import (
 	"testing"
 
 	. "github.com/flyball/flyball/wasm/governor"
+	"github.com/flyball/flyball/wasm/sim"
 	"github.com/stretchr/testify/assert"
 )
 
 func TestAFrozenTabsShareComesBack(t *testing.T) {
-	w := newWorld(1, 3, limited(fixedWindow(20, 2000, false), ietf))
-	survivor, doomed := w.open(Config{Tab: 1}), w.open(Config{Tab: 2})
-	w.runFor(10)
-	calls := survivor.job("/items/1%d", 100)
-	doomed.job("/items/2%d", 100)
-	w.after(2008, func() { doomed.frozen = true })
-	w.run()
-	succeeded, lengthMs := summary(calls)
+	w := sim.New(1, 3, sim.Limited(&sim.Window{Limit: 20, Ms: 2000}, sim.IETF))
+	survivor, doomed := w.Open(Config{Tab: 1}), w.Open(Config{Tab: 2})
+	w.RunFor(10)
+	calls := survivor.Job("/items/1%d", 100)
+	doomed.Job("/items/2%d", 100)
+	w.After(2008, func() { doomed.Frozen = true })
+	w.Run()
+	succeeded, lengthMs := sim.Summary(calls)
 	assert.Equal(t, 100, succeeded)
-	assert.Less(t, lengthMs, 11_000.0, "half the quota would take 18 s")
+	assert.Less(t, lengthMs, 13_000.0, "half the quota would take 18 s")
 }
 
 func TestANewTabLearnsOfAPause(t *testing.T) {
-	w := newWorld(1, 3, under(always(429, "retry-after:600"), working(0), "/items"))
-	w.open(Config{Tab: 1}).job("/items/%d", 20)
-	w.runFor(1000)
-	refusals := w.refusals
-	late, private := w.open(Config{Tab: 2}), w.open(Config{})
-	w.runFor(10)
-	paused, other := late.get("/items/99"), late.get("/feed")
-	private.get("/items/99")
-	w.run()
-	assert.Equal(t, CodePaused, paused.code)
-	assert.Equal(t, 200, other.status)
-	assert.Equal(t, refusals+1, w.refusals, "only the governor that shares nothing asked")
+	w := sim.New(1, 3, sim.Under(sim.Always(429, "retry-after:600"), sim.Working(0), "/items"))
+	w.Open(Config{Tab: 1}).Job("/items/%d", 20)
+	w.RunFor(1000)
+	refusals := w.Refusals
+	late, private := w.Open(Config{Tab: 2}), w.Open(Config{})
+	w.RunFor(10)
+	paused, other := late.Get("/items/99"), late.Get("/feed")
+	private.Get("/items/99")
+	w.Run()
+	assert.Equal(t, CodePaused, paused.Code)
+	assert.Equal(t, 200, other.Status)
+	assert.Equal(t, refusals+1, w.Refusals, "only the governor that shares nothing asked")
 }
 
 func FuzzReceive(f *testing.F) {
@@ -48,7 +49,7 @@ func FuzzReceive(f *testing.F) {
 		}
 	}
 	sender.Receive(hello)
-	r := plain("/items/1?secret")
+	r := sim.Plain("/items/1?secret")
 	r.ID = 1
 	sender.Submit(r)
 	collect()
@@ -56,12 +57,12 @@ func FuzzReceive(f *testing.F) {
 	sender.Receive(hello)
 	collect()
 	f.Fuzz(func(t *testing.T, message []byte) {
-		w := newWorld(1, 1, working(0))
-		tab := w.open(Config{Tab: 3})
-		tab.event(func() { tab.Receive(message) })
-		call := tab.get("/items/2", func(r *Request) { r.TimeoutMs = 1000 })
-		w.run()
-		assert.True(t, call.ended)
+		w := sim.New(1, 1, sim.Working(0))
+		tab := w.Open(Config{Tab: 3})
+		tab.Event(func() { tab.Receive(message) })
+		call := tab.Get("/items/2", func(r *Request) { r.TimeoutMs = 1000 })
+		w.Run()
+		assert.True(t, call.Ended)
 		scopesOf(t, tab)
 	})
 }

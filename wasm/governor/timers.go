@@ -1,7 +1,5 @@
 package governor
 
-import "container/heap"
-
 // timer is the one next moment that matters to a call or to a scope.
 type timer struct {
 	at       Millis
@@ -10,51 +8,57 @@ type timer struct {
 	scope    *scope
 }
 
+// timers is a binary heap. container/heap would put its items in an interface, and their types in the module.
 type timers []*timer
 
 func (ts *timers) set(t *timer, at Millis) {
-	switch {
+	switch s := *ts; {
 	case at >= Never:
-		if t.position > 0 {
-			heap.Remove(ts, t.position-1)
+		if i, last := t.position-1, s[max(len(s)-1, 0):]; i >= 0 {
+			moved := last[0]
+			last[0], *ts, t.position = nil, s[:len(s)-1], 0
+			if moved != t {
+				ts.settle(moved, i)
+			}
 		}
 	case t.position == 0:
-		t.at = at
-		heap.Push(ts, t)
+		t.at, *ts = at, append(s, t)
+		ts.settle(t, len(s))
 	case t.at != at:
 		t.at = at
-		heap.Fix(ts, t.position-1)
+		ts.settle(t, t.position-1)
 	}
 }
 
-func (ts *timers) pop() *timer { return heap.Pop(ts).(*timer) }
-
-func (ts *timers) Len() int { return len(*ts) }
-
-// Less breaks ties in call order, so that calls debounced together are queued in the order they were made.
-func (ts *timers) Less(i, j int) bool {
-	a, b := (*ts)[i], (*ts)[j]
-	if a.at == b.at && a.call != nil && b.call != nil {
-		return a.call.sequence < b.call.sequence
-	}
-	return a.at < b.at
-}
-
-func (ts *timers) Swap(i, j int) {
-	s := *ts
-	s[i], s[j] = s[j], s[i]
-	s[i].position, s[j].position = i+1, j+1
-}
-
-func (ts *timers) Push(x any) {
-	t := x.(*timer)
-	*ts = append(*ts, t)
-	t.position = len(*ts)
-}
-
-func (ts *timers) Pop() any {
-	s := *ts
-	t := s[len(s)-1]
-	s[len(s)-1], *ts, t.position = nil, s[:len(s)-1], 0
+func (ts *timers) pop() *timer {
+	t := (*ts)[0]
+	ts.set(t, Never)
 	return t
+}
+
+// settle puts a timer in its place, starting from a hole at i.
+func (ts *timers) settle(t *timer, i int) {
+	s := *ts
+	for {
+		next := (i - 1) / 2
+		if i == 0 || !t.before(s[next]) {
+			if next = 2*i + 1; next+1 < len(s) && s[next+1].before(s[next]) {
+				next++
+			}
+			if next >= len(s) || !s[next].before(t) {
+				break
+			}
+		}
+		s[i] = s[next]
+		s[i].position, i = i+1, next
+	}
+	s[i], t.position = t, i+1
+}
+
+// before breaks ties in call order, so that calls debounced together are queued in the order they were made.
+func (t *timer) before(other *timer) bool {
+	if t.at == other.at && t.call != nil && other.call != nil {
+		return t.call.sequence < other.call.sequence
+	}
+	return t.at < other.at
 }

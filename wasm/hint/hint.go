@@ -1,23 +1,45 @@
-// Package hint reads what response headers say about waiting, quota and load.
+// Package hint reads what a response says about waiting, quota and load.
 //
-// It is part of the WebAssembly core, whose size budget leaves out time, regexp and a structured-field library.
+// It accepts the dialects that real servers send, in any letter case and with stray spaces, and ignores whatever is
+// malformed. docs/protocol.md lists what is read for whom.
 package hint
 
 import "github.com/flyball/flyball/wasm/internal/ascii"
 
-// SignalNames are the fields without one of which a response has no hint.
-var SignalNames = [...]string{
-	"backpressure", "retry-after", "retry-after-ms", "x-ms-retry-after-ms", "ratelimit", "ratelimit-remaining",
-	"x-ratelimit-remaining", "x-rate-limit-remaining", "x-ratelimit-remaining-requests",
-}
-
 const (
 	// SignalFields matches, as a regular expression, the lower-case names of all fields that make up a hint.
-	SignalFields = `retry-after|rate-?limit|^backpressure$`
+	SignalFields = `retry-after|rate-?limit|should-retry|call-limit|^backpressure$`
 	// ContextFields matches the names that only qualify a hint: the server's clock, and whether a cache may answer.
 	ContextFields = `^(date|age|expires|cache-control|last-modified)$`
 	// MaxFieldBytes bounds one field's value. A longer field is ignored.
 	MaxFieldBytes = 8 << 10
+
+	// freshMs is how far behind the client's clock the Date of a new response may be: it is rounded down to a second,
+	// and then travels.
+	freshMs = 2000
+	// secondaryWaitMs is what GitHub's documentation asks for after a secondary limit that states no wait.
+	secondaryWaitMs = 60_000
+)
+
+// Advice is a server's own word on whether a request is worth repeating.
+type Advice uint8
+
+const (
+	NoAdvice Advice = iota
+	Retry
+	DoNotRetry
+)
+
+// Source is where a response may have come from.
+type Source uint8
+
+const (
+	// Server means that no cache can have answered, or that the response is new all the same.
+	Server Source = iota
+	// MaybeCache means that a cache may have answered without asking the server.
+	MaybeCache
+	// Cache means that one did.
+	Cache
 )
 
 // Hints is what one response said. Every number is finite and not negative.
@@ -25,41 +47,73 @@ type Hints struct {
 	// WaitMs is how long the server asked to be left alone, if HasWait.
 	WaitMs  float64
 	HasWait bool
-	// Quota is the tightest policy announced, if HasQuota.
-	Quota    Quota
-	HasQuota bool
+	// Global means that the wait is for every path.
+	Global bool
+	// Limited means that the body of an error names a rate limit.
+	Limited bool
+	Advice  Advice
+
+	// Quotas are the policies announced.
+	Quotas []Quota
+	// ResetMs is a reset that came with no count of what remains, or 0.
+	ResetMs float64
+	Counter Counter
+
 	// Level is the server's load, from 0 (idle) to 1 (full), if HasLevel.
 	Level    float64
 	HasLevel bool
-	// Cacheable means that a cache may answer with this response without asking the server.
-	Cacheable bool
+	Source   Source
 }
 
-// Parse reads lines of "name:value". The caller has replaced each date in a value with "@" and its
-// milliseconds since the epoch. clockMs is the client's clock, used for dates only if there is no Date field.
+// Counter is the name that a server gave to what it counts a request against.
+type Counter struct {
+	// Name is a hash, or 0 if no name was given.
+	Name uint32
+	// OfClient means that the name also says who is calling. PerResource means that each channel, guild or other
+	// first ID in the path has a count of its own under that name.
+	OfClient, PerResource bool
+}
+
+// Parse reads lines of "name:value", where the name "body" is the start of an error's body. The caller has replaced
+// each date in a value with "@" and its milliseconds since the epoch. clockMs is the client's clock, used for dates
+// only if there is no Date field.
 func Parse(lines string, clockMs float64) Hints {
 	var h Hints
-	if lines == "" {
-		return h
-	}
 	f := collect(lines)
-	date, _ := cutItem(f[fieldDate], ',')
-	if ms, ok := instant(date); ok {
-		clockMs = ms
+	date, _ := cutItem(f.get("date"), ',')
+	serverMs, dated := instant(date)
+	if !dated {
+		serverMs = clockMs
 	}
-	h.WaitMs, h.HasWait = wait(&f, clockMs)
-	h.Quota, h.HasQuota = tightest(&f, clockMs)
-	h.Level, h.HasLevel = level(f[fieldBackpressure])
-	h.Cacheable = cacheable(&f)
+	h.WaitMs, h.HasWait = wait(f, serverMs)
+	h.readQuotas(f, serverMs)
+	h.Level, h.HasLevel = level(f.get("backpressure"))
+	h.Global = f.get("x-ratelimit-global") == "true" || f.get("x-ratelimit-scope") == "global"
+	switch f.get("x-should-retry") + f.get("stripe-should-retry") {
+	case "true":
+		h.Advice = Retry
+	case "false":
+		h.Advice = DoNotRetry
+	}
+	secondary := ascii.Contains(f.get("body"), "secondary rate limit")
+	h.Limited = secondary || ascii.Contains(f.get("body"), "rate limit exceeded")
+	if secondary && !h.HasWait && !h.Spent() {
+		h.WaitMs, h.HasWait = secondaryWaitMs, true
+	}
+	if age, _ := largest(f.get("age"), number); age > 0 {
+		h.Source = Cache
+	} else if cacheable(f) && (!dated || max(clockMs-serverMs, serverMs-clockMs) > freshMs) {
+		h.Source = MaybeCache
+	}
 	return h
 }
 
 // wait prefers the millisecond fields, which are finer. Of repeated values the longest wins.
-func wait(f *fields, clockMs float64) (float64, bool) {
-	if ms, ok := largest(f[fieldRetryAfterMs], number); ok {
+func wait(f fields, clockMs float64) (float64, bool) {
+	if ms, ok := largest(f.get("retry-after-ms")+","+f.get("x-ms-retry-after-ms"), number); ok {
 		return ms, true
 	}
-	return largest(f[fieldRetryAfter], func(value string) (float64, bool) {
+	return largest(f.get("retry-after"), func(value string) (float64, bool) {
 		ms, ok := until(value, clockMs)
 		return max(ms, 0), ok
 	})
@@ -77,12 +131,9 @@ func level(dictionary string) (float64, bool) {
 }
 
 // cacheable follows RFC 9111: explicit freshness, or the heuristic kind that Last-Modified allows.
-func cacheable(f *fields) bool {
-	if age, ok := largest(f[fieldAge], number); ok && age > 0 {
-		return true
-	}
+func cacheable(f fields) bool {
 	explicit, fresh := false, false
-	for rest := f[fieldCacheControl]; rest != ""; {
+	for rest := f.get("cache-control"); rest != ""; {
 		var directive string
 		directive, rest = cutItem(rest, ',')
 		switch key, value := pair(directive); key {
@@ -99,106 +150,10 @@ func cacheable(f *fields) bool {
 	if explicit || fresh {
 		return fresh
 	}
-	if expires := f[fieldExpires]; expires != "" {
+	if expires := f.get("expires"); expires != "" {
 		at, _ := instant(expires)
-		date, _ := instant(f[fieldDate])
+		date, _ := instant(f.get("date"))
 		return at > date
 	}
-	return f[fieldLastModified] != ""
-}
-
-type field int
-
-const (
-	fieldDate field = iota
-	fieldAge
-	fieldExpires
-	fieldCacheControl
-	fieldLastModified
-	fieldBackpressure
-	fieldRetryAfter
-	fieldRetryAfterMs
-	fieldRateLimit
-	fieldPolicy
-	fieldFamilies // the first of three families of separate quota fields
-	fieldCount    = fieldFamilies + 3*familySize
-)
-
-// A family's fields, as offsets from its first.
-const (
-	familyLimit field = iota
-	familyRemaining
-	familyReset
-	familyResetAfter
-	familySize
-)
-
-// fields holds lower-case values, with repeats joined by commas.
-type fields [fieldCount]string
-
-func collect(lines string) (f fields) {
-	for lines != "" {
-		var line string
-		line, lines, _ = ascii.Cut(lines, '\n')
-		name, value, _ := ascii.Cut(line, ':')
-		if len(value) > MaxFieldBytes {
-			continue
-		}
-		i, known := fieldNamed(ascii.Lower(ascii.Trim(name)))
-		if !known || len(f[i]) > MaxFieldBytes {
-			continue
-		}
-		if f[i] != "" {
-			f[i] += ","
-		}
-		f[i] += ascii.Lower(ascii.Trim(value))
-	}
-	return f
-}
-
-func fieldNamed(name string) (field, bool) {
-	switch name {
-	case "date":
-		return fieldDate, true
-	case "age":
-		return fieldAge, true
-	case "expires":
-		return fieldExpires, true
-	case "cache-control":
-		return fieldCacheControl, true
-	case "last-modified":
-		return fieldLastModified, true
-	case "backpressure":
-		return fieldBackpressure, true
-	case "retry-after":
-		return fieldRetryAfter, true
-	case "retry-after-ms", "x-ms-retry-after-ms":
-		return fieldRetryAfterMs, true
-	case "ratelimit":
-		return fieldRateLimit, true
-	case "ratelimit-policy":
-		return fieldPolicy, true
-	}
-	family := fieldFamilies // RateLimit-*
-	if rest, ok := ascii.CutPrefix(name, "x-"); ok {
-		name, family = rest, family+familySize // X-RateLimit-*
-		if rest, ok := ascii.CutSuffix(name, "-requests"); ok {
-			name, family = rest, family+familySize // X-RateLimit-*-Requests
-		}
-	}
-	member, ok := ascii.CutPrefix(name, "ratelimit-")
-	if !ok {
-		member, ok = ascii.CutPrefix(name, "rate-limit-")
-	}
-	switch member {
-	case "limit":
-		return family + familyLimit, ok
-	case "remaining":
-		return family + familyRemaining, ok
-	case "reset":
-		return family + familyReset, ok
-	case "reset-after":
-		return family + familyResetAfter, ok
-	}
-	return 0, false
+	return f.get("last-modified") != ""
 }

@@ -42,12 +42,19 @@ func TestMalformedFieldsAreIgnored(t *testing.T) {
 		"retry-after:" + strings.Repeat("0", MaxFieldBytes) + "1",
 	} {
 		h := Parse(lines, clock)
-		assert.False(t, h.HasWait || h.HasQuota || h.HasLevel, lines)
+		assert.False(t, h.HasWait || len(h.Quotas) > 0 || h.HasLevel, lines)
 	}
 }
 
+// figures lists each quota's limit, what remains of it, and its reset.
+func figures(lines string) (all [][3]float64) {
+	for _, q := range Parse(lines, clock).Quotas {
+		all = append(all, [3]float64{q.Limit, q.Remaining, q.ResetMs})
+	}
+	return all
+}
+
 func TestQuotaDialects(t *testing.T) {
-	want := Quota{Remaining: 19, Limit: 20, ResetMs: 2000, HasReset: true, Policy: 20}
 	for _, lines := range []string{
 		"ratelimit:\"burst\";r=19;t=2\nratelimit-policy:\"burst\";q=20;w=2;pk=:YWJj:",
 		"RateLimit:\"20-in-2sec\"; R=19; T=2\nRateLimit-Policy:\"20-in-2sec\"; q=20; w=2; pk=:YQ==:",
@@ -62,31 +69,54 @@ func TestQuotaDialects(t *testing.T) {
 		"x-ratelimit-limit:20\nx-ratelimit-remaining:19\nx-ratelimit-reset:1799999702\ndate:@1799999700000",
 		"x-ratelimit-limit:20\nx-ratelimit-remaining:19\nx-ratelimit-reset:@1800000002000",
 		"x-ratelimit-limit:20\nx-ratelimit-remaining:19\nx-ratelimit-reset:1800000009\nx-ratelimit-reset-after:2.00",
-		"x-ratelimit-limit-requests:20\nx-ratelimit-remaining-requests:19\nx-ratelimit-reset-requests:0m1s1000ms\nx-ratelimit-remaining-tokens:3",
+		"x-ratelimit-limit-requests:20\nx-ratelimit-remaining-requests:19\nx-ratelimit-reset-requests:0m1s1000ms",
 		"ratelimit:limit=20, remaining=19, reset=2\nx-ratelimit-limit:20\nx-ratelimit-remaining:19\nx-ratelimit-reset:1800000003",
+		"ratelimit:\"d\";r=19;flag;t=2\nratelimit-policy:\"d\";q=20",
+		"x-hubspot-ratelimit-max:20\nx-hubspot-ratelimit-remaining:19\nx-hubspot-ratelimit-interval-milliseconds:2000",
+		"anthropic-ratelimit-requests-limit:20\nanthropic-ratelimit-requests-remaining:19\nanthropic-ratelimit-requests-reset:@1800000002000",
 	} {
-		h := Parse(lines, clock)
-		assert.True(t, h.HasQuota, lines)
-		assert.Equal(t, want, h.Quota, lines)
+		assert.Equal(t, [][3]float64{{20, 19, 2000}}, figures(lines), lines)
 	}
 }
 
-func TestTheTightestPolicyWins(t *testing.T) {
-	want := Quota{Remaining: 3, Limit: 100, ResetMs: 50_000, HasReset: true, Policy: 100}
+func TestEveryPolicyIsKept(t *testing.T) {
 	for _, lines := range []string{
 		"ratelimit:\"burst\";r=19;t=2, \"day\";r=3;t=50\nratelimit-policy:\"burst\";q=20;w=2, \"day\";q=100;w=86400",
-		"ratelimit:\"day\";r=3;t=50, \"burst\";r=3;t=2\nratelimit-policy:\"burst\";q=20, \"day\";q=100",
+		"ratelimit:\"day\";r=3;t=50, \"burst\";r=19;t=2\nratelimit-policy:\"burst\";q=20, \"day\";q=100",
 		"ratelimit:limit=20, remaining=19, reset=2, limit=100, remaining=3, reset=50",
 		"x-ratelimit-limit:20, 100\nx-ratelimit-remaining:19, 3\nx-ratelimit-reset:2, 50",
 		"ratelimit:limit=20, remaining=19, reset=2\nx-ratelimit-limit:100\nx-ratelimit-remaining:3\nx-ratelimit-reset:50",
 	} {
-		assert.Equal(t, want, Parse(lines, clock).Quota, lines)
+		assert.ElementsMatch(t, [][3]float64{{20, 19, 2000}, {100, 3, 50_000}}, figures(lines), lines)
 	}
 }
 
 func TestResetInThePastIsUnknown(t *testing.T) {
 	h := Parse("x-ratelimit-remaining:0\nx-ratelimit-reset:1799999702", clock)
-	assert.Equal(t, Hints{HasQuota: true}, h)
+	assert.Equal(t, Hints{Quotas: []Quota{{}}}, h)
+}
+
+func TestVendorsFields(t *testing.T) {
+	for lines, want := range map[string]Hints{
+		"x-ratelimit-limit-tokens:9000\nx-ratelimit-remaining-tokens:3\nx-ratelimit-reset-tokens:1.5s": {
+			Quotas: []Quota{{Unit: Tokens, Limit: 9000, Remaining: 3, ResetMs: 1500, HasReset: true, Bucket: true}},
+		},
+		"anthropic-ratelimit-output-tokens-remaining:7": {Quotas: []Quota{{Unit: Output, Remaining: 7, Bucket: true}}},
+		"X-Shopify-Shop-Api-Call-Limit: 40 / 40": {
+			Quotas: []Quota{{Unit: Requests, Limit: 40, ResetMs: 20_000, HasReset: true, Bucket: true}},
+		},
+		"ratelimit:\"b\";r=5\nratelimit-policy:\"b\";q=9;qu=\"content-bytes\"":       {Quotas: []Quota{{Unit: Tokens, Limit: 9, Remaining: 5}}},
+		"ratelimit:\"c\";r=0\nratelimit-policy:\"c\";q=9;qu=\"concurrent-requests\"": {},
+		"x-ratelimit-reset:30":                           {ResetMs: 30_000},
+		"x-should-retry: TRUE":                           {Advice: Retry},
+		"Stripe-Should-Retry:false":                      {Advice: DoNotRetry},
+		"x-ratelimit-global:true":                        {Global: true},
+		"x-ratelimit-scope:global":                       {Global: true},
+		"body:API rate limit exceeded for x":             {Limited: true},
+		"body:You have exceeded a secondary rate limit.": {Limited: true, HasWait: true, WaitMs: 60_000},
+	} {
+		assert.Equal(t, want, Parse(lines, clock), lines)
+	}
 }
 
 func TestLevel(t *testing.T) {
@@ -109,9 +139,10 @@ func TestCacheable(t *testing.T) {
 		"last-modified:@1":                                   true,
 		"expires:0\nlast-modified:@1":                        false,
 		"expires:@9\ndate:@5":                                true,
+		"cache-control:max-age=60\ndate:@1800000000000":      false,
 		"expires:@5\ndate:@5":                                false,
 	} {
-		assert.Equal(t, want, Parse(lines, clock).Cacheable, lines)
+		assert.Equal(t, want, Parse(lines, clock).Source != Server, lines)
 	}
 }
 
@@ -121,7 +152,11 @@ func FuzzParse(f *testing.F) {
 	f.Add("x-ratelimit-remaining-requests:" + strings.Repeat("9", 400) + "\nx-ratelimit-reset-requests:6m0." + strings.Repeat("9", 400) + "s")
 	f.Fuzz(func(t *testing.T, lines string) {
 		h := Parse(lines, clock)
-		for _, n := range []float64{h.WaitMs, h.Level, 1 - h.Level, h.Quota.Remaining, h.Quota.Limit, h.Quota.ResetMs, h.Quota.Policy} {
+		numbers := []float64{h.WaitMs, h.ResetMs, h.Level, 1 - h.Level}
+		for _, q := range h.Quotas {
+			numbers = append(numbers, q.Remaining, q.Limit, q.ResetMs)
+		}
+		for _, n := range numbers {
 			require.True(t, n >= 0 && !math.IsInf(n, 0), "%+v", h)
 		}
 		oversize := strings.ReplaceAll(lines, "\n", " ") + strings.Repeat("1", MaxFieldBytes+1)

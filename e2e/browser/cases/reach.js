@@ -69,7 +69,7 @@ test("a broken path leaves the feed alone", async () => {
   clock.freeze();
   const { fetch } = await govern();
   server.answer(({ path }) => (path.startsWith("/broken") ? 502 : 200));
-  const broken = times(60, (i) => watch(fetch(`/broken?page=${i}`)));
+  const broken = times(200, (i) => watch(fetch(`/broken?page=${i}`)));
   await clock.run(outcomes(broken));
   ok(states(broken).includes("circuit-open"), "its breaker opened");
   await goAtOnce(fetch, ["/feed?page=1", "/feed?page=2", "/profile"]);

@@ -58,7 +58,7 @@ for (const [outcome, answer, retried] of [
   ["503 with a wait", { status: 503, headers: { "Retry-After": 1 } }, repeatable],
   ["504", 504, repeatable],
   ["409 with a wait", { status: 409, headers: { "Retry-After": 1 } }, ["keyed"]],
-  ["409", 409, []],
+  ["409", 409, ["keyed"]],
   ["404", 404, []],
   ["500", 500, []],
 ]) {
@@ -144,7 +144,7 @@ test("a shorter wait does not cut a pause short, and the release is spread", asy
   server.requests[1].reply(refusal(1));
   await clock.to(20);
   calls.push(...times(6, (i) => watch(fetch(`/search?q=later${i}`))));
-  await clock.to(7000);
+  while (sent.length < 3) await clock.advance(100);
   waited(sent[2].at, 5000, "the first after the pause");
   equal(sentTimes().filter((at) => at === sent[2].at).length, 1, "one goes first, not all six slots");
   server.release();
@@ -348,7 +348,7 @@ test("a classifier that throws rejects the call and frees its slot", async () =>
   await until(() => counts(governor).inFlight === 0);
 });
 
-test("a server that has never answered gets few requests, and is probed with one", async () => {
+test("a server that has never answered gets few requests, and is tried again at once", async () => {
   clock.freeze();
   let up = false;
   const { fetch } = await govern({
@@ -368,7 +368,7 @@ test("a server that has never answered gets few requests, and is probed with one
   const before = sent.length;
   const later = times(20, (i) => watch(fetch(`/items/${i}`)));
   await idle();
-  equal(sent.length - before, 1, "probes");
+  ok(sent.length > before, "a screenful is not held by the failures of others");
   equal(
     await clock.run(outcomes(later)),
     times(20, () => 200),

@@ -1,4 +1,7 @@
-import { DELIVERED, PRIORITIES, RETRY_ASKED, RETRY_DENIED, SENT, THREW, WRITE } from "./constants.js";
+import { Attempt } from "./attempt.js";
+import { now } from "./clock.js";
+import { DELIVERED, JUDGED, PRIORITIES, RETRY_DENIED, RETURNED, SENT, THREW, TIMED_OUT, WRITE } from "./constants.js";
+import { rejection } from "./errors.js";
 import { refuse } from "./options.js";
 import { unfollow } from "./signals.js";
 import type {
@@ -11,18 +14,7 @@ import type {
   TraceListener,
   WaitReason,
 } from "./types.js";
-
-/** How an attempt ended, until the engine has acted on it. */
-export interface Outcome {
-  status: number;
-  facts: number;
-  /** The response, the task's result, or the error. */
-  value: unknown;
-  /** The response's fields that hint at limits. */
-  fields: string;
-  /** When it was reported, if it has fields. */
-  at?: number;
-}
+import { heed, type Outcome } from "./verdict.js";
 
 /**
  * What decides: the core, or the gate while there is no core. It is told of events, and answers by calling the
@@ -54,7 +46,10 @@ export interface Owner {
   /** In call order. */
   readonly calls: ReadonlySet<Call>;
   readonly tracers: Set<TraceListener>;
+  /** What attempts are sent through. */
   readonly fetch: typeof fetch;
+  /** The global fetch as it was when the governor was created. */
+  readonly firstFetch: typeof fetch;
   readonly maxQueue: number;
   readonly closed: boolean;
   /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
@@ -82,21 +77,11 @@ export const RELEASED = -1;
 const DEFAULT_RETRY: RetryOptions = {};
 const NO_RETRY: RetryOptions = { limit: 0 };
 
-/** One attempt's signal, made only if it is asked for. */
-export class Attempt {
-  #controller?: AbortController;
-  #reason?: [unknown];
+/** The call whose caller's async context this is, while the engine acts on that call's own event. */
+let atHome: Call | undefined;
 
-  get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    if (this.#reason) this.#controller.abort(this.#reason[0]);
-    return this.#controller.signal;
-  }
-
-  abort(reason: unknown): void {
-    this.#reason ??= [reason];
-    this.#controller?.abort(reason);
-  }
+export function cancelBody(response: Response | undefined): void {
+  response?.body?.cancel?.().catch(() => {});
 }
 
 /** A key as the core reads it: on one line, and never empty. */
@@ -110,10 +95,13 @@ export abstract class Call implements TracedCall {
   attempts = 0;
   method = "";
   url = "";
-  /** What `scope` returned, if anything. */
+  /** What `scope` returned, if anything. For a nested task, the name of its slots. */
   scope = "";
   variant = "";
-  madeAt = performance.now();
+  /** The values of the headers that say who is calling. */
+  credential = "";
+  cost = 0;
+  madeAt = now();
   sentAt = 0;
   attempt?: Attempt;
   outcome?: Outcome;
@@ -123,6 +111,8 @@ export abstract class Call implements TracedCall {
   /** Rejects the promise, and after delivery, the reads of the body. */
   reject?: (reason: unknown) => void;
   retry = DEFAULT_RETRY;
+  /** Runs a function in the caller's async context, once. */
+  #resume?: (act: () => void) => void;
 
   constructor(
     readonly host: Owner,
@@ -144,13 +134,14 @@ export abstract class Call implements TracedCall {
     const own = this.options.retry;
     if (own === false || (own === undefined && shared === false)) this.retry = NO_RETRY;
     else if (own || shared) this.retry = { ...(shared as RetryOptions), ...(own as RetryOptions) };
+    if (this.retry.when) this.flags |= JUDGED;
   }
 
   /** The call as the core reads it. */
   get text(): string {
     const { latest, serial } = this.options;
-    if (!this.method && (latest ?? serial) === undefined) return "";
-    return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.scope}`;
+    if (!this.method && !this.scope && (latest ?? serial) === undefined) return "";
+    return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.credential}\n${this.scope}`;
   }
 
   get priority(): number {
@@ -171,16 +162,53 @@ export abstract class Call implements TracedCall {
     this.host.stepSoon();
   }
 
+  /**
+   * Lets the engine act, from code that runs in the caller's async context. Any other event may come in another
+   * user's, so an attempt that starts later goes through a promise continuation that is made here.
+   */
+  stepAtHome(): void {
+    const outer = atHome;
+    atHome = this;
+    this.host.step();
+    atHome = outer;
+    if (this.phase === WAITING || this.outcome || (this.phase === SENT && this.options.attemptTimeout)) this.#park();
+  }
+
+  #park() {
+    if (this.#resume) return;
+    new Promise<() => void>((resolve) => {
+      this.#resume = resolve;
+    }).then((act) => act());
+  }
+
+  /** The page may end before a microtask. */
+  protected get hurried(): boolean {
+    return false;
+  }
+
   start(budgetMs: number): void {
-    const { signal } = this.options;
-    // The abort may have come after the engine decided, or be on its way through the signal's other listeners.
-    if (signal?.aborted && !this.failure) this.abort(signal.reason);
-    const attempt = new Attempt();
+    const attempt = new Attempt(this);
     this.attempt = attempt;
     this.attempts++;
     this.sentAt = this.host.now;
     this.enter(SENT);
     this.host.emit("sent", this);
+    const resume = this.#resume;
+    if (!resume || atHome === this || this.hurried) {
+      this.#send(attempt, budgetMs);
+      return;
+    }
+    this.#resume = undefined;
+    resume(() => {
+      if (this.options.attemptTimeout) this.#park();
+      if (attempt === this.attempt) this.#send(attempt, budgetMs);
+    });
+  }
+
+  #send(attempt: Attempt, budgetMs: number) {
+    const { signal } = this.options;
+    // The abort may have come after the engine decided, or be on its way through the signal's other listeners.
+    if (signal?.aborted && !this.failure) this.abort(signal.reason);
     let result: unknown;
     try {
       if (this.failure && !this.variant) throw this.failure[0];
@@ -188,29 +216,57 @@ export abstract class Call implements TracedCall {
     } catch (error) {
       result = Promise.reject(error);
     }
+    const end = (value: unknown, threw: boolean) => {
+      attempt.ended = true;
+      this.ended(attempt, value, threw);
+    };
     Promise.resolve(result).then(
-      (value) => this.ended(attempt, value, false),
-      (error) => this.ended(attempt, error, true),
+      (value) => end(value, false),
+      (error) => end(error, true),
     );
   }
 
-  protected report(outcome: Outcome, response?: Response): void {
-    const { when } = this.retry;
-    if (when && (response || outcome.status >= THREW)) {
-      try {
-        const verdict = when(
-          response ? { response, attempt: this.attempts } : { error: outcome.value, attempt: this.attempts },
-        );
-        if (verdict !== undefined) outcome.facts |= verdict ? RETRY_ASKED : RETRY_DENIED;
-      } catch (error) {
-        outcome = { status: THREW, facts: RETRY_DENIED, value: error, fields: "" };
-      }
+  /** The attempt is out of time, and `retry.when` has a say in what follows. */
+  timeOut(): void {
+    const { attempt } = this;
+    if (!attempt || attempt.ended) return;
+    const error = rejection("timeout");
+    this.attempt = new Attempt(this);
+    attempt.abort(error);
+    this.report({ status: TIMED_OUT, facts: 0, value: error, fields: "" });
+  }
+
+  /** Tells the engine how the attempt ended, once `retry.when` has had its say. */
+  protected report(outcome: Outcome): void {
+    if (this.retry.when && outcome.status !== RETURNED) this.#judge(outcome);
+    else this.#finish(outcome);
+  }
+
+  async #judge(outcome: Outcome) {
+    const { attempt, attempts } = this;
+    const { status, value } = outcome;
+    let response: Response | undefined;
+    try {
+      if (status >= 0) response = (value as Response).clone();
+      heed(
+        outcome,
+        await this.retry.when?.(response ? { response, attempt: attempts } : { error: value, attempt: attempts }),
+      );
+    } catch (error) {
+      if (response) cancelBody(value as Response);
+      Object.assign(outcome, { status: THREW, facts: RETRY_DENIED, value: error, fields: "" });
     }
-    if (outcome.fields) outcome.at = performance.now();
+    cancelBody(response);
+    if (attempt === this.attempt) this.#finish(outcome);
+    else if (response) cancelBody(value as Response);
+  }
+
+  #finish(outcome: Outcome) {
+    if (outcome.fields) outcome.at = now();
     this.outcome = outcome;
     this.host.emit("answered", this, Math.max(outcome.status, 0));
     this.host.engine.finish(this);
-    this.host.step();
+    this.stepAtHome();
   }
 
   /** Gives the caller the call's outcome. */
@@ -218,7 +274,7 @@ export abstract class Call implements TracedCall {
     const { status, value } = this.outcome as Outcome;
     this.outcome = undefined;
     this.enter(DELIVERED);
-    if (status < 0 && status >= THREW) {
+    if (status < 0 && status !== RETURNED) {
       this.fail(value);
     } else if (!this.failure) {
       this.host.emit("resolved", this);

@@ -20,6 +20,7 @@ export const KEY: Rule = [
   `a string of at most ${MAX_KEY_LENGTH} characters`,
   (value: string) => typeof value === "string" && value.length <= MAX_KEY_LENGTH,
 ];
+export const COST: Rule = ["a finite number, 0 or more", (value: number) => Number.isFinite(value) && value >= 0];
 const MILLIS: Rule = ["a number of milliseconds, 0 or more", isMillis];
 const POSITIVE: Rule = ["a number of milliseconds above 0", (value: number) => isMillis(value) && value > 0];
 const MILLIS_OR_AUTO: Rule = [
@@ -42,6 +43,8 @@ export const GOVERNOR_RULES: Rules = {
   ],
   retry: RETRY,
   scope: FUNCTION,
+  cost: FUNCTION,
+  remember: BOOLEAN,
   tabs: BOOLEAN,
   confirmLeave: BOOLEAN,
   announce: BOOLEAN,
@@ -67,6 +70,7 @@ export const CALL_RULES: Rules = {
   timeout: POSITIVE,
   attemptTimeout: POSITIVE,
   retry: RETRY,
+  cost: COST,
   share: BOOLEAN,
   readOnly: BOOLEAN,
   collapse: BOOLEAN,

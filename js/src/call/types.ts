@@ -1,6 +1,6 @@
 /** The settings of a governor, but for its outbox. */
 export interface Settings {
-  /** Most requests at once for a scope, and most tasks at once. Default: adaptive from 6 for requests; 6 for tasks. */
+  /** Most requests at once for a scope, and most tasks at once. Default: adaptive for requests; 6 for tasks. */
   concurrency?: number;
   /** Most waiting calls. When full, a lower-priority read makes room, else the new call is refused. Default 10,000. */
   maxQueue?: number;
@@ -9,29 +9,43 @@ export interface Settings {
   /** How requests are retried, or `false` for never. Tasks are retried only when their own options ask. */
   retry?: boolean | RetryOptions;
   /** Names the requests that share all limits. Default: slots by origin, the rest by the paths that evidence covers. */
-  scope?: (url: URL) => string;
+  scope?: (url: URL, request: { method: string; headers: Headers }) => string;
+  /** What a request that has no `cost` of its own takes from a quota counted in tokens or points. Default: estimated. */
+  cost?: (request: { url: URL; method: string; headers: Headers; body: BodyInit | null | undefined }) => number;
+  /** Keep pauses, quotas and learned rates in `localStorage` for the next page load. Default `true`, except in Node. */
+  remember?: boolean;
   /** Share pauses, quota and learned rate with the app's other tabs and workers. Default `true`, except in Node. */
   tabs?: boolean;
   /** Ask before the page is left while a write that is not durable could not be sent. Default `true`. */
   confirmLeave?: boolean;
   /** Send `Backpressure: priority=…, budget=…` on requests. It costs a cross-origin request a preflight. Default `false`. */
   announce?: boolean;
-  /** The fetch to wrap. Default: the global one, as it is when the governor is created. */
+  /** The fetch to wrap. Default: the global one, as it is at each attempt. */
   fetch?: typeof fetch;
   /** The core's URL, bytes or compiled module. Default: `flyball.wasm` beside this file. */
   wasm?: string | URL | BufferSource | WebAssembly.Module;
 }
 
 export interface RetryOptions {
-  /** Most retries of one call. Default: 3, and up to 20 refusals while its neighbours are getting through. */
+  /** Most retries of one call. Default: 3, and refusals that a limit explains are not counted. */
   limit?: number;
   /** The first backoff. Each later one doubles, up to 30 s, and jitter adds up to half. Default 300. */
   baseDelayMs?: number;
-  /** The longest wait to sit out. A longer one hands the refusal to the caller at once. Default 120,000. */
+  /** The longest wait to sit out. A longer one hands the refusal to the caller at once. May be `Infinity`. Default 120,000. */
   maxWaitMs?: number;
-  /** Overrides what is retried: `true` or `false` decides, and `undefined` leaves it to the defaults. */
-  when?: (outcome: { response?: Response; error?: unknown; attempt: number }) => boolean | undefined;
+  /** Overrides what is retried. `response` is a copy, whose body it may read. */
+  when?: (outcome: {
+    response?: Response;
+    error?: unknown;
+    attempt: number;
+  }) => RetryVerdict | PromiseLike<RetryVerdict>;
 }
+
+/**
+ * `true` or `false` decides, and `undefined` leaves it to the defaults. `{ refused: true }` says that the server
+ * turned the request away unprocessed, whatever its status. Only that repeats a write that succeeded.
+ */
+export type RetryVerdict = boolean | undefined | { refused: true; waitMs?: number };
 
 /** Options that requests and tasks have in common. */
 export interface CallOptions {
@@ -56,6 +70,8 @@ export interface CallOptions {
 
 /** Fetch's own options, and the governor's. */
 export interface GovernedInit extends RequestInit, CallOptions {
+  /** What it takes from a quota counted in tokens or points. Default: the governor's `cost`, or else estimated. */
+  cost?: number;
   /** Identical reads in flight use one request, for bodies up to 8 MiB. Default `false`. */
   share?: boolean;
   /** This POST is a query: treat it as a read. Default `false`. */

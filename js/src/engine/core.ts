@@ -1,13 +1,17 @@
-import type { Engine, Owner } from "../call/call.js";
-import { type Call, type Outcome, quoted, RELEASED, WAITING } from "../call/call.js";
+import { type Call, type Engine, type Owner, quoted, RELEASED, WAITING } from "../call/call.js";
+import * as clock from "../call/clock.js";
 import * as C from "../call/constants.js";
 import { type GovernorErrorCode, rejection } from "../call/errors.js";
 import type { FetchCall } from "../call/fetch-call.js";
+import { inBrowser } from "../call/platform.js";
+import type { Outcome } from "../call/verdict.js";
 import type { Exports, Instance } from "./instance.js";
+import { recall, remember, remembers } from "./memory.js";
+import { isHttp1, originOf } from "./protocol.js";
 import { Tabs } from "./tabs.js";
 
-/** The longest delay that `setTimeout` can hold. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
+/** The wall clock gaining this much on the monotonic one means that the computer slept. */
+const SLEEP_MS = 1000;
 
 const orDefault = (value: unknown) => (typeof value === "number" ? Math.min(value, C.NEVER) : C.DEFAULT);
 
@@ -20,7 +24,10 @@ export class Core implements Engine {
   /** By id. Ids are used again, so that the core's table stays small. */
   readonly #calls: (Call | undefined)[] = [undefined];
   readonly #freeIds: number[] = [];
-  #timer?: ReturnType<typeof setTimeout> & { ref?(): void; unref?(): void };
+  #timer?: clock.Timer;
+  #era = 0;
+  /** The wall clock less the monotonic one. */
+  #skew = Date.now() - clock.now();
   #timerAt: number = C.NEVER;
   #stopped = false;
 
@@ -28,16 +35,31 @@ export class Core implements Engine {
     this.#host = host;
     this.#instance = instance;
     this.#go = instance.exports;
-    const { concurrency = 0, rate, tabs = "location" in globalThis } = host.options;
+    const { concurrency = 0, rate, tabs = inBrowser() } = host.options;
     const [tab = 0, seed = 0] = crypto.getRandomValues(new Uint32Array(2));
-    this.#go.configure(concurrency, host.maxQueue, rate?.limit ?? 0, rate?.intervalMs ?? 0, tabs ? tab | 1 : 0, seed);
-    if (tabs) this.#tabs = new Tabs((message) => this.#event((go, now) => go.receive(now, instance.write(message))));
+    const keeps = +remembers(host.options);
+    this.#go.configure(
+      concurrency,
+      host.maxQueue,
+      rate?.limit ?? 0,
+      rate?.intervalMs ?? 0,
+      tabs ? tab | 1 : 0,
+      seed,
+      keeps,
+    );
+    for (const [scope, path, , savedAt, ...numbers] of keeps ? recall() : [])
+      this.#go.recall(clock.now(), instance.write(`${scope}\n${path}`), Date.now() - savedAt, ...numbers);
+    if (tabs) {
+      this.#tabs = new Tabs((message) =>
+        this.#event((go, now) => (message ? go.receive(now, instance.write(message)) : go.greet())),
+      );
+    }
     globalThis.addEventListener?.("online", this);
   }
 
   /** Calls the module. If it traps, the host goes back to the gate. */
   #use<T>(use: (go: Exports, now: number) => T): T | undefined {
-    const now = performance.now();
+    const now = clock.now();
     try {
       if (this.#stopped) return undefined;
       this.#host.now = now;
@@ -51,6 +73,12 @@ export class Core implements Engine {
   #event(report: (go: Exports, now: number) => unknown) {
     this.#use(report);
     this.#host.step();
+  }
+
+  #checkSleep(now: number) {
+    const skew = Date.now() - now;
+    if (skew > this.#skew + SLEEP_MS) this.#go.slept(skew - this.#skew);
+    this.#skew = skew;
   }
 
   handleEvent(): void {
@@ -67,6 +95,7 @@ export class Core implements Engine {
     call.id = this.#freeIds.pop() ?? this.#calls.length;
     this.#calls[call.id] = call;
     try {
+      if (call.url) this.#checkSleep(now);
       this.#go.submit(
         now,
         call.id,
@@ -82,6 +111,7 @@ export class Core implements Engine {
         orDefault(retry.maxWaitMs),
         now - madeAt,
         phase === WAITING ? 0 : now - call.sentAt,
+        call.cost,
       );
     } catch (error) {
       host.lose(error);
@@ -90,9 +120,10 @@ export class Core implements Engine {
 
   finish(call: Call): void {
     const { status, facts, fields, at } = call.outcome as Outcome;
-    const now = performance.now();
+    const now = clock.now();
     this.#host.now = now;
     try {
+      if (at) this.#checkSleep(now);
       this.#go.finish(
         now,
         call.id,
@@ -128,6 +159,7 @@ export class Core implements Engine {
       go.overhear(
         now,
         now - call.sentAt,
+        call.flags,
         status,
         facts,
         this.#instance.write(`${fields}\0${call.text}`),
@@ -194,10 +226,14 @@ export class Core implements Engine {
         call.id = 0;
         return call.forget();
       case C.CHECK_PROTOCOL:
-        return isMultiplexed(call.url) && go.multiplexed(call.id);
+        return isHttp1(call.url) && go.http1(call.id);
+      case C.TIME_OUT:
+        return call.timeOut();
+      case C.REMEMBER:
+        return remember(JSON.parse(this.#instance.text(go.limits(Date.now()))));
       case C.WARN_HIDDEN:
         return console.warn(
-          `flyball: ${new URL(call.url).origin} limits requests but hides its headers, so the rate is being guessed. Have it ` +
+          `flyball: ${originOf(call.url)} limits requests but hides its headers, so the rate is being guessed. Have it ` +
             "send CORS headers on refusals too, with Access-Control-Expose-Headers: Retry-After, RateLimit, RateLimit-Policy, Date.",
         );
       case C.BROADCAST:
@@ -207,33 +243,28 @@ export class Core implements Engine {
 
   /** A timer that is early is left alone: setting one for every call would cost more than the odd empty tick. */
   #setTimer(at: number) {
-    if (at < this.#timerAt || (at >= C.NEVER && this.#timer)) {
-      clearTimeout(this.#timer);
+    if (at < this.#timerAt || (this.#timer && (at >= C.NEVER || this.#era !== clock.era))) {
+      this.#timer?.stop();
       this.#timerAt = at;
+      this.#era = clock.era;
       const tick = () => {
         this.#timer = undefined;
         this.#timerAt = C.NEVER;
-        this.#event((go, now) => go.tick(now));
+        this.#event((go, now) => {
+          go.tick(now);
+          this.#checkSleep(now);
+        });
       };
-      this.#timer =
-        at < C.NEVER ? setTimeout(tick, Math.min(Math.ceil(at - performance.now()), MAX_DELAY_MS)) : undefined;
+      this.#timer = at < C.NEVER ? clock.setTimer(at, tick) : undefined;
     }
     // In Node, the timeout of a body that nobody is reading must not keep the process alive.
-    this.#timer?.[this.#host.queued + this.#host.inFlight ? "ref" : "unref"]?.();
+    this.#timer?.handle[this.#host.queued + this.#host.inFlight ? "ref" : "unref"]?.();
   }
 
   stop(): void {
     this.#stopped = true;
-    clearTimeout(this.#timer);
+    this.#timer?.stop();
     this.#tabs?.close();
     globalThis.removeEventListener?.("online", this);
   }
-}
-
-/** Script sees the protocol only for its own origin, or for one that sends Timing-Allow-Origin. */
-function isMultiplexed(url: string): boolean {
-  const origin = url.split("/", 3).join("/");
-  return (performance.getEntries() as PerformanceResourceTiming[]).some(
-    (entry) => /^h[23]/.test(entry.nextHopProtocol) && entry.name.startsWith(`${origin}/`),
-  );
 }

@@ -1,21 +1,12 @@
-import type { Engine, Owner } from "../call/call.js";
-import { type Call, type Outcome, WAITING } from "../call/call.js";
-import {
-  ABANDON_MS,
-  DEFAULT_SLOTS,
-  HELD,
-  MAX_LINGERING,
-  ORDERED,
-  RETRY_ASKED,
-  SENT,
-  TASK,
-  THREW,
-  TROUBLED,
-  TROUBLED_IF_SIGNALLED,
-  WRITE,
-} from "../call/constants.js";
+import { type Call, type Engine, type Owner, WAITING } from "../call/call.js";
+import { now, setTimer, type Timer } from "../call/clock.js";
+import * as C from "../call/constants.js";
 import { GovernorError, type GovernorErrorCode } from "../call/errors.js";
 import type { WaitReason } from "../call/types.js";
+import type { Outcome } from "../call/verdict.js";
+import { type Remembered, recall, remembers } from "./memory.js";
+import { isHttp1, originOf } from "./protocol.js";
+import { Slots } from "./slots.js";
 
 /** A quota with under ten left, in any dialect: too close to go on without the core. */
 const LOW_QUOTA = /(remaining[^:=]*[:=]|; *r=) *\d\b/i;
@@ -24,16 +15,24 @@ const MAX_OVERHEARD = 8;
 
 interface Scope {
   waiting: Set<Call>;
+  /** The waiting calls that may go before the rest: they were made by themselves, or by a call that holds a slot. */
+  ahead: Set<Call>;
   active: Set<Call>;
-  /** Something has happened that only the core can weigh. */
+  /** Missing where the number of slots is fixed. */
+  slots?: Slots;
+  arrivedAt: number;
+  /** The server has spoken of a limit, which only the core can weigh. */
   stopped?: boolean;
+  checked?: boolean;
 }
 
 interface Entry {
   scope: Scope;
+  place: number;
   /** The lines on which it must be first to go. */
   lines: string[];
-  timer?: ReturnType<typeof setTimeout>;
+  alone: boolean;
+  timer?: Timer;
 }
 
 /**
@@ -47,40 +46,67 @@ export class Gate implements Engine {
   readonly #entries = new Map<Call, Entry>();
   readonly #scopes = new Map<string, Scope>();
   readonly #lines = new Map<string, Set<Call>>();
-  readonly #reads = new Map<string, Call>();
+  readonly #reads = new Map<string | undefined, Set<Call>>();
   readonly #lingering = new Set<Call>();
+  /** Calls under a limit that an earlier page met go one at a time. */
+  readonly #remembered: Remembered[];
+  #probe?: Call;
+  #place = 0;
+  #timer?: Timer;
+  #timerAt = Infinity;
 
   constructor(host: Owner, loading: boolean) {
     this.#host = host;
     this.#loading = loading;
+    this.#remembered = loading && remembers(host.options) ? recall() : [];
   }
 
   submit(call: Call): void {
-    const { flags, phase, url } = call;
+    const { flags, phase, url, madeAt } = call;
     const { latest, serial } = call.options;
-    const name = flags & TASK ? "" : `/${call.scope || url.split("/", 3)[2]}`;
-    const scope = this.#scopes.get(name) ?? { waiting: new Set(), active: new Set() };
+    const name = flags & C.TASK ? call.scope : `/${call.scope || originOf(url)}`;
+    const scope: Scope = this.#scopes.get(name) ?? {
+      waiting: new Set(),
+      ahead: new Set(),
+      active: new Set(),
+      slots: flags & C.TASK || this.#host.options.concurrency ? undefined : new Slots(),
+      arrivedAt: -Infinity,
+    };
+    const { slots, waiting, active } = scope;
     const lines = [
       serial !== undefined && `s${serial}`,
-      flags & ORDERED && `u${url.split("#")[0]}`,
-      flags & WRITE && latest !== undefined && `w${latest}`,
+      flags & C.ORDERED && `u${url.split("#")[0]}`,
+      flags & C.WRITE && latest !== undefined && `w${latest}`,
     ];
-    const entry = { scope, lines: phase === WAITING || phase === SENT ? (lines.filter(Boolean) as string[]) : [] };
+    const entry = {
+      scope,
+      place: ++this.#place,
+      lines: phase === WAITING || phase === C.SENT ? (lines.filter(Boolean) as string[]) : [],
+      alone: !!slots && madeAt - scope.arrivedAt >= C.ALONE_MS,
+    };
+    scope.arrivedAt = madeAt;
     this.#scopes.set(name, scope);
     this.#entries.set(call, entry);
-    (phase === WAITING ? scope.waiting : scope.active).add(call);
+    (phase === WAITING ? waiting : active).add(call);
+    if (phase === WAITING && (entry.alone || (flags & (C.NESTED | C.MAY_BE_NESTED) && active.size && !slots)))
+      scope.ahead.add(call);
+    if (slots) {
+      slots.newest = entry.place;
+      if (waiting.size + active.size > C.SCREENFUL && !entry.alone) slots.jobThrough = entry.place;
+    }
     for (const key of entry.lines) {
       // After a trap: a write still waiting ahead of one that was sent had collapsed into it, and must not undo it.
-      if (phase === SENT) for (const older of this.#lines.get(key) ?? []) this.#leave(older, "superseded");
-      this.#lines.set(key, (this.#lines.get(key) ?? new Set<Call>()).add(call));
+      if (phase === C.SENT) for (const older of this.#lines.get(key) ?? []) this.#leave(older, "superseded");
+      join(this.#lines, key, call);
     }
-    if (latest !== undefined && !(flags & WRITE)) {
-      this.#leave(this.#reads.get(latest), "superseded");
-      this.#reads.set(latest, call);
+    if (latest !== undefined && !(flags & C.WRITE)) {
+      for (const older of this.#reads.get(latest) ?? [])
+        if (!(flags & C.PRIVATE) || older.credential === call.credential) this.#leave(older, "superseded");
+      join(this.#reads, latest, call);
     }
     this.#arm(call);
     if (phase === WAITING && this.#host.queued > this.#host.maxQueue) {
-      this.step();
+      call.stepAtHome();
       if (call.phase === WAITING) this.#leave(call, "queue-full");
     }
   }
@@ -89,17 +115,15 @@ export class Gate implements Engine {
     const entry = this.#entries.get(call) as Entry;
     const { timeout = Infinity, attemptTimeout = Infinity } = call.options;
     // An attempt's timeout is a retry, and so the core's business, if the core may come and the call allows one.
-    const timed = call.phase === SENT && (!this.#loading || call.retry.limit === 0);
+    const timed = call.phase === C.SENT && (!this.#loading || call.retry.limit === 0);
     const at = call.failure ? cap : Math.min(call.madeAt + timeout, timed ? call.sentAt + attemptTimeout : cap);
-    const delay = Math.ceil(at - performance.now());
-    clearTimeout(entry.timer);
-    if (delay < 2 ** 31) {
-      entry.timer = setTimeout(() => {
-        if (call.failure) this.#end(call);
-        else this.#leave(call, "timeout");
-        this.#host.step();
-      }, delay);
-    }
+    entry.timer?.stop();
+    if (at === Infinity) return;
+    entry.timer = setTimer(at, () => {
+      if (call.failure) this.#end(call);
+      else this.#leave(call, "timeout");
+      this.#host.step();
+    });
   }
 
   #leave(call: Call | undefined, code?: GovernorErrorCode) {
@@ -107,8 +131,8 @@ export class Gate implements Engine {
     if (!entry) return;
     if (code) call.fail(new GovernorError(code));
     // A write that others are ordered behind is left to finish.
-    if (call.phase === SENT && call.flags & (WRITE | TASK) && entry.lines.length && !call.outcome)
-      this.#arm(call, performance.now() + ABANDON_MS);
+    if (call.phase === C.SENT && call.flags & (C.WRITE | C.TASK) && entry.lines.length && !call.outcome)
+      this.#arm(call, now() + C.ABANDON_MS);
     else this.#end(call);
   }
 
@@ -118,20 +142,17 @@ export class Gate implements Engine {
   }
 
   #leaveLines(call: Call, entry: Entry) {
-    for (const key of entry.lines.splice(0)) {
-      const line = this.#lines.get(key);
-      if (line?.delete(call) && !line.size) this.#lines.delete(key);
-    }
+    for (const key of entry.lines.splice(0)) part(this.#lines, key, call);
   }
 
   #forget(call: Call) {
     const entry = this.#entries.get(call);
     if (!entry) return;
-    const latest = call.options.latest as string;
+    const { waiting, ahead, active } = entry.scope;
     this.#leaveLines(call, entry);
-    clearTimeout(entry.timer);
-    for (const holder of [entry.scope.waiting, entry.scope.active, this.#entries, this.#lingering]) holder.delete(call);
-    if (this.#reads.get(latest) === call) this.#reads.delete(latest);
+    entry.timer?.stop();
+    for (const holder of [waiting, ahead, active, this.#entries, this.#lingering]) holder.delete(call);
+    part(this.#reads, call.options.latest, call);
     call.forget();
   }
 
@@ -139,23 +160,29 @@ export class Gate implements Engine {
     const entry = this.#entries.get(call);
     const { outcome } = call;
     if (!entry || !outcome) return;
-    const { status, fields } = outcome;
+    const { status, fields, facts } = outcome;
+    const { scope } = entry;
     if (call.failure) {
       this.#end(call);
       return;
     }
-    if (this.#loading && call.url) {
-      const troubled = ((fields ? TROUBLED_IF_SIGNALLED : TROUBLED) as readonly number[]).includes(status);
-      entry.scope.stopped ||= troubled || LOW_QUOTA.test(fields);
-      if (troubled && call.retry.limit !== 0) return;
+    const told =
+      facts & C.REFUSAL || (status >= 400 && /retry|^body/m.test(fields)) || (status === 403 && LOW_QUOTA.test(fields));
+    const troubled = call.url && (told || (C.TROUBLED as readonly number[]).includes(status));
+    scope.slots?.answered(!troubled, scope.waiting.size > 0, now());
+    if (this.#loading) {
+      // A failure speaks only for its own request, whose retry waits for the core without a slot.
+      scope.stopped ||= !!told || status === 429 || LOW_QUOTA.test(fields);
+      const wanted =
+        troubled ||
+        facts & (C.RETRY_ASKED | C.REFUSAL) ||
+        (call.flags & C.TASK ? status === C.THREW : status === 409 && call.flags & C.KEYED);
+      if (wanted && call.retry.limit !== 0 && !(facts & C.RETRY_DENIED)) {
+        scope.active.delete(call);
+        return;
+      }
       if (fields && this.overheard.push([call, { ...outcome, value: 0 }]) > MAX_OVERHEARD) this.overheard.shift();
     }
-    if (
-      this.#loading &&
-      call.retry.limit !== 0 &&
-      (outcome.facts & RETRY_ASKED || (call.flags & TASK && status === THREW))
-    )
-      return;
     this.#leaveLines(call, entry);
     call.deliver();
     if (status < 0) this.#forget(call);
@@ -167,7 +194,7 @@ export class Gate implements Engine {
     if (bodyDone || (latest ?? timeout) === undefined) this.#forget(call);
     else if (this.#entries.get(call)?.scope.active.delete(call)) this.#lingering.add(call);
     for (const oldest of this.#lingering) {
-      if (this.#lingering.size <= MAX_LINGERING) break;
+      if (this.#lingering.size <= C.MAX_LINGERING) break;
       this.#forget(oldest);
     }
   }
@@ -183,53 +210,106 @@ export class Gate implements Engine {
   }
 
   #callsOn(key: string): Call[] {
-    return [
-      this.#reads.get(key) ?? [],
-      [...(this.#lines.get(`w${key}`) ?? [])],
-      [...(this.#lines.get(`s${key}`) ?? [])],
-    ].flat();
+    return [this.#reads.get(key), this.#lines.get(`w${key}`), this.#lines.get(`s${key}`)].flatMap(
+      (line = new Set()) => [...line],
+    );
   }
 
   cancel(key: string): void {
     for (const call of this.#callsOn(key))
-      if (!(call.flags & WRITE) || call.phase === WAITING) this.#leave(call, "cancelled");
+      if (!(call.flags & C.WRITE) || call.phase === WAITING) this.#leave(call, "cancelled");
   }
 
   flush(key: string): void {
     for (const call of this.#callsOn(key)) if (call.options.latest === key) this.rush(call);
   }
 
+  #isRemembered({ scope, url }: Call) {
+    return this.#remembered.some(([key, path]) => (scope ? key[0] === "#" : url.startsWith(key + path)));
+  }
+
   why(call: Call): WaitReason | undefined {
     const entry = this.#entries.get(call);
-    if (call.flags & HELD) return "storage";
-    if (this.#loading && (entry?.scope.stopped || this.#host.options.rate || Number(call.options.debounce) > 0))
+    if (call.flags & C.HELD) return "storage";
+    const probing = this.#probe?.phase === C.SENT && this.#isRemembered(call);
+    if (
+      this.#loading &&
+      (probing || entry?.scope.stopped || this.#host.options.rate || Number(call.options.debounce) > 0)
+    )
       return "core";
     return entry?.lines.some((key) => this.#lines.get(key)?.values().next().value !== call) ? "order" : "slot";
   }
 
+  /** When a call will have a slot, if no attempt ends first. */
+  #slotAt(call: Call, { scope, place, alone }: Entry) {
+    const { size } = scope.active;
+    const spare = (this.#host.options.concurrency ?? C.DEFAULT_SLOTS) - size;
+    if (scope.slots && spare <= 0 && !scope.checked) {
+      scope.checked = true;
+      if (isHttp1(call.url)) scope.slots = undefined;
+    }
+    if (call.flags & C.NESTED || (scope.slots ? alone : spare > 0)) return 0;
+    if (scope.slots) return scope.slots.at(place, size);
+    const guessed = call.flags & C.MAY_BE_NESTED && scope.ahead.has(call) && spare > -C.MAX_NESTED;
+    return alone
+      ? call.madeAt + C.STALL_MS
+      : guessed
+        ? ([...scope.active].pop() as Call).sentAt + C.STALL_MS
+        : Infinity;
+  }
+
   step(): void {
-    const { concurrency = DEFAULT_SLOTS } = this.#host.options;
+    let wakeAt = Infinity;
     for (const [name, scope] of this.#scopes) {
-      const { waiting, active } = scope;
-      for (const call of waiting) {
-        if (active.size >= concurrency || scope.stopped) break;
-        if (this.why(call) !== "slot") continue;
-        waiting.delete(call);
-        active.add(call);
-        this.#host.now = performance.now();
-        call.start(0);
-        if (this.#entries.has(call)) this.#arm(call);
+      const { waiting, ahead, active } = scope;
+      for (const line of scope.stopped ? [] : [ahead, waiting]) {
+        for (const call of line) {
+          if (this.why(call) !== "slot") continue;
+          const entry = this.#entries.get(call) as Entry;
+          const at = this.#slotAt(call, entry);
+          this.#host.now = now();
+          if (at > this.#host.now) {
+            wakeAt = Math.min(wakeAt, at);
+            if (line.size > C.SCREENFUL) break;
+            continue;
+          }
+          scope.slots?.took(entry.place, active.size, this.#host.now);
+          waiting.delete(call);
+          ahead.delete(call);
+          active.add(call);
+          if (this.#isRemembered(call)) this.#probe = call;
+          call.start(0);
+          if (this.#entries.has(call)) this.#arm(call);
+        }
       }
       if (!waiting.size && !active.size && !scope.stopped) this.#scopes.delete(name);
     }
+    if (wakeAt === this.#timerAt) return;
+    this.#timer?.stop();
+    this.#timerAt = wakeAt;
+    if (wakeAt === Infinity) return;
+    this.#timer = setTimer(wakeAt, () => {
+      this.#timerAt = 0;
+      this.#host.step();
+    });
   }
 
   stop(): void {
-    for (const { timer } of this.#entries.values()) clearTimeout(timer);
+    for (const { timer } of this.#entries.values()) timer?.stop();
+    this.#timer?.stop();
     this.#entries.clear();
     this.#scopes.clear();
   }
 
   followed = () => false;
   scopes = () => [];
+}
+
+function join<K>(lines: Map<K, Set<Call>>, key: K, call: Call) {
+  lines.set(key, (lines.get(key) ?? new Set<Call>()).add(call));
+}
+
+function part<K>(lines: Map<K, Set<Call>>, key: K, call: Call) {
+  const line = lines.get(key);
+  if (line?.delete(call) && !line.size) lines.delete(key);
 }

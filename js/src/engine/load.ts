@@ -1,19 +1,17 @@
+import { builtin } from "../call/platform.js";
 import type { Settings } from "../call/types.js";
 
 /** Governors share one compiled module for each URL or buffer. */
 const byUrl = new Map<string, Promise<WebAssembly.Module>>();
 const byBytes = new WeakMap<object, Promise<WebAssembly.Module>>();
 
-interface NodeProcess {
-  getBuiltinModule(name: "fs"): { promises: { readFile(url: URL): Promise<BufferSource> } };
+interface Files {
+  promises: { readFile(url: URL): Promise<BufferSource> };
 }
 
 async function download(url: string, fetch: typeof globalThis.fetch): Promise<WebAssembly.Module> {
-  if (url.startsWith("file:")) {
-    // Not an import, which bundlers would try to follow.
-    const { promises } = (globalThis as unknown as { process: NodeProcess }).process.getBuiltinModule("fs");
-    return WebAssembly.compile(await promises.readFile(new URL(url)));
-  }
+  if (url.startsWith("file:"))
+    return WebAssembly.compile(await (builtin("fs") as Files).promises.readFile(new URL(url)));
   const response = await fetch(url, { priority: "low" });
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
   return response.headers.get("content-type") === "application/wasm"

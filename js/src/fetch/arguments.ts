@@ -1,5 +1,6 @@
 import { CALL_RULES, check } from "../call/options.js";
 import type { GovernedInit } from "../call/types.js";
+import { copyHeaders } from "./headers.js";
 import { KEEPALIVE_BYTES } from "./page.js";
 
 /** Fetch's arguments as they were at the call, in a form that can be sent again. */
@@ -45,7 +46,7 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
     (rule ? options : init)[name as never] = value;
   }
   if (options.priority) init.priority = options.priority;
-  if (init.headers) init.headers = new Headers(init.headers);
+  if (init.headers) init.headers = copyHeaders(init.headers);
 
   // One from another frame.
   if (!(input instanceof Request) && (input as { [Symbol.toStringTag]?: string })?.[Symbol.toStringTag] === "Request")

@@ -1,12 +1,13 @@
 import { type Call, RELEASED } from "../call/call.js";
 import { DELIVERED } from "../call/constants.js";
 import { defer, undefer } from "../call/defer.js";
+import { countedStream } from "./stream.js";
 
 const unreachable = /* @__PURE__ */ new FinalizationRegistry<Delivery>((delivery) => delivery.dropHandle());
 
 /**
  * A response in the caller's hands. Its slot is held while the body is being read, and freed if no read starts
- * within a task or the body is taken as a stream. The caller's signal can abort the body for as long as it is reachable.
+ * within a task. A stream holds it only under an explicit `concurrency`. The caller's signal can abort the body for as long as it is reachable.
  */
 export class Delivery {
   readonly #call: Call;
@@ -52,10 +53,22 @@ export class Delivery {
     });
   }
 
-  /** The app has taken the body as a stream, whose end cannot be seen from here. */
-  stream(body: object | null): void {
+  /** The app has taken the body as a stream. */
+  stream(body: ReadableStream | null): ReadableStream | null {
+    const call = this.#call;
     this.#addHandle(body);
-    this.nextTask();
+    if (!body || !call.host.options.concurrency) {
+      this.nextTask();
+      return body;
+    }
+    return countedStream(
+      body,
+      () => this.#reads++,
+      (done) => {
+        this.#reads = 0;
+        if (call.phase === DELIVERED) this.#release(done);
+      },
+    );
   }
 
   nextTask(): void {

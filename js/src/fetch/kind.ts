@@ -32,12 +32,12 @@ export function addIdempotencyKey({ input, init, options }: Arguments): void {
 }
 
 /** Everything beside the method and URL that could change a read's answer, or "" if it has a body and cannot be shared. */
-export function variantOf(method: string, { input, init }: Arguments): string {
+export function variantOf(method: string, { input, init }: Arguments, scope: string): string {
   const source = typeof input === "string" ? init : input;
   if (source === init ? init.body != null : !/^(GET|HEAD)$/.test(method)) return "";
-  const { headers = [], credentials, mode, cache, redirect, integrity, referrer, referrerPolicy } = source;
+  const { headers, credentials, mode, cache, redirect, integrity, referrer, referrerPolicy } = source;
   return JSON.stringify([
-    [...(headers as Headers)],
+    [...((headers as Headers | undefined)?.entries() ?? [])],
     credentials,
     mode,
     cache,
@@ -45,5 +45,6 @@ export function variantOf(method: string, { input, init }: Arguments): string {
     integrity,
     referrer,
     referrerPolicy,
+    scope,
   ]);
 }

@@ -14,7 +14,7 @@ let keepaliveBytes = 0;
  * How close the page is to ending, or undefined while it is in view. The event being dispatched is read from
  * `window.event`, so that a save made in the app's own handler counts too.
  */
-function urgency(): number | undefined {
+export function urgency(): number | undefined {
   const type = globalThis.event?.type;
   if (type === "pagehide" || type === "beforeunload") return CLOSING;
   if (globalThis.document?.visibilityState === "hidden") return type === "visibilitychange" ? HIDING : BACKGROUND;

@@ -1,32 +1,28 @@
-import type { Owner } from "../call/call.js";
-import { type Attempt, Call, type Outcome } from "../call/call.js";
-import {
-  CROSS_ORIGIN,
-  FORCED_CACHE,
-  HELD,
-  KEYED,
-  MAX_TEXT_BYTES,
-  NETWORK_ERROR,
-  ONE_SHOT,
-  OVERSIZE,
-  REDIRECTED,
-  THREW,
-  UNCACHED,
-  WRITE,
-} from "../call/constants.js";
+import { type Attempt, canTrack, parentOf } from "../call/attempt.js";
+import { Call, cancelBody, type Owner } from "../call/call.js";
+import * as C from "../call/constants.js";
 import type { FetchCall } from "../call/fetch-call.js";
-import { check, KEY, refuse } from "../call/options.js";
+import { COST, check, KEY, refuse } from "../call/options.js";
+import { inBrowser } from "../call/platform.js";
 import type { GovernedInit } from "../call/types.js";
+import type { Outcome } from "../call/verdict.js";
 import { type Arguments, readArguments } from "./arguments.js";
 import { Delivery } from "./delivery.js";
-import { fieldsOf } from "./fields.js";
+import { bodyField, fieldsOf, mayTellInBody } from "./fields.js";
+import { copyHeaders, credentialOf } from "./headers.js";
 import { addIdempotencyKey, flagsOf, variantOf } from "./kind.js";
-import { takeKeepalive } from "./page.js";
-import { cancelBody, fitsSharing, watch } from "./response.js";
+import { takeKeepalive, urgency } from "./page.js";
+import { fitsSharing, watch } from "./response.js";
 import { baseUrl, resolve } from "./url.js";
 
 /** Leaves room in the core's input for keys and fields, at up to three bytes a character. */
-const MAX_URL_LENGTH = MAX_TEXT_BYTES / 8;
+const MAX_URL_LENGTH = C.MAX_TEXT_BYTES / 8;
+
+/** The request of this governor's whose attempt is making a new call. */
+export function parentRequest(host: Owner, signal: AbortSignal | null | undefined): RequestCall | undefined {
+  const parent = parentOf(signal);
+  return parent instanceof RequestCall && parent.host === host ? parent : undefined;
+}
 
 /** A call to `fetch`. */
 export class RequestCall extends Call implements FetchCall {
@@ -58,20 +54,41 @@ export class RequestCall extends Call implements FetchCall {
     );
     this.url = /^(data|blob):/.test(this.#href) ? "" : this.#href;
     this.method = `${(request ?? args.init).method ?? "GET"}`.toUpperCase();
-    if (host.options.scope) {
-      const scope = host.options.scope(new URL(this.#href));
-      check("the result of scope", scope, KEY);
-      this.scope = scope || " ";
-    }
-    this.retryAs(host.options.retry);
-
     const { method } = this;
-    this.flags = flagsOf(method, args, host.holdsWrites);
-    if (this.flags & KEYED) addIdempotencyKey(args);
-    if (args.options.share && this.url && !(this.flags & WRITE)) this.variant = variantOf(method, args);
-    const length = this.url.length + this.variant.length + method.length;
+    const { scope, cost, fetch, concurrency } = host.options;
+    const given = (request ?? args.init).headers as Headers | undefined;
+    this.credential = credentialOf(given);
+    this.cost = args.options.cost ?? 0;
+    if (scope || cost) {
+      const url = new URL(this.#href);
+      const headers = given ?? new Headers();
+      if (scope) {
+        const name = scope(url, { method, headers });
+        check("the result of scope", name, KEY);
+        this.scope = name || " ";
+      }
+      if (cost && args.options.cost === undefined) {
+        this.cost = cost({ url, method, headers, body: init?.body });
+        check("the result of cost", this.cost, COST);
+      }
+    }
+
+    this.flags = flagsOf(method, args, host.holdsWrites) | (inBrowser() ? 0 : C.PRIVATE);
+    this.retryAs(host.options.retry);
+    if (parentRequest(host, args.options.signal)) this.flags |= C.NESTED;
+    else if (fetch && !(concurrency && canTrack)) this.flags |= C.MAY_BE_NESTED;
+    if (this.flags & C.KEYED) addIdempotencyKey(args);
+    // Outside a browser, a wrapped fetch may add each caller's own credentials.
+    const anyone = this.flags & C.PRIVATE && !this.credential && !scope && (fetch || host.fetch !== host.firstFetch);
+    if (args.options.share && this.url && !(this.flags & C.WRITE) && !anyone)
+      this.variant = variantOf(method, args, this.scope);
+    const length = this.url.length + this.variant.length + this.credential.length + method.length;
     if (length > MAX_URL_LENGTH) refuse("the length of the URL", `at most ${MAX_URL_LENGTH}`, length);
     if (method.includes("\n")) refuse("method", "a token", method);
+  }
+
+  protected override get hurried() {
+    return !!(this.flags & C.WRITE) && urgency() !== undefined;
   }
 
   /** The body's size in bytes, or NaN. */
@@ -93,7 +110,7 @@ export class RequestCall extends Call implements FetchCall {
   /** Lets a held call go. */
   proceed(prepare: RequestCall["prepare"]): void {
     this.prepare = prepare;
-    this.flags &= ~HELD;
+    this.flags &= ~C.HELD;
     this.host.engine.proceed(this);
     this.host.step();
   }
@@ -110,12 +127,12 @@ export class RequestCall extends Call implements FetchCall {
     const args = this.#arguments as Arguments;
     let { input } = args;
     const init = { ...args.init, signal: attempt.signal };
-    if (input instanceof Request) input = flags & ONE_SHOT ? input : input.clone();
+    if (input instanceof Request) input = flags & C.ONE_SHOT ? input : input.clone();
     else if (this.#base !== baseUrl()) input = this.#href;
 
     const announce = options.announce ?? host.options.announce;
     if (added || announce) {
-      const headers = new Headers(init.headers ?? (input as Request).headers);
+      const headers = copyHeaders(init.headers ?? (input as Request).headers);
       new Headers(added).forEach((value, name) => void headers.set(name, value));
       const members = [
         options.priority === "low" && "priority=low",
@@ -125,10 +142,10 @@ export class RequestCall extends Call implements FetchCall {
       init.headers = headers;
     }
     // A retry goes without keepalive, because the page's own beacons may have been what refused the first try.
-    const giveBack = flags & WRITE && this.attempts === 1 && takeKeepalive(this);
+    const giveBack = flags & C.WRITE && this.attempts === 1 && takeKeepalive(this);
     if (giveBack) init.keepalive = true;
     const send = host.fetch;
-    const sent = send(input, init);
+    const sent = attempt.run(() => send(input, init), host.options.fetch && host.options.concurrency);
     if (giveBack) sent.then(giveBack, giveBack);
     return sent;
   }
@@ -139,14 +156,10 @@ export class RequestCall extends Call implements FetchCall {
       if (!threw) cancelBody(response);
       return;
     }
-    const outcome: Outcome = { status: THREW, facts: 0, value, fields: "" };
+    const outcome: Outcome = { status: C.THREW, facts: 0, value, fields: "" };
     try {
       if (threw) {
-        // Fetch rejects bad arguments with a TypeError too. Those are final, and copying them throws.
-        if ((value as Error)?.name === "TypeError" && this.url && (this.flags & ONE_SHOT || this.copy())) {
-          outcome.status = NETWORK_ERROR;
-          if (globalThis.location && !this.url.startsWith(`${location.origin}/`)) outcome.facts = CROSS_ORIGIN;
-        }
+        if ((value as Error)?.name === "TypeError") this.#blameNetwork(outcome);
         return this.report(outcome);
       }
       outcome.fields = fieldsOf(response.headers);
@@ -156,22 +169,37 @@ export class RequestCall extends Call implements FetchCall {
       return this.report(outcome);
     }
     if (outcome.status > 399 || outcome.fields) outcome.facts = this.#factsOf(response);
-    if (!this.variant || !this.host.engine.followed(this)) return this.report(outcome, response);
-    const report = (fits: unknown) => {
-      if (fits !== true) outcome.facts |= OVERSIZE;
-      if (attempt === this.attempt) this.report(outcome, response);
+    const followed = this.variant && this.host.engine.followed(this);
+    if (!followed && !mayTellInBody(response)) return this.report(outcome);
+    const look = async () => {
+      if (mayTellInBody(response)) outcome.fields += await bodyField(response).catch(() => "");
+      if (this.variant && !(await fitsSharing(response).catch(() => false))) outcome.facts |= C.OVERSIZE;
+      if (attempt === this.attempt) this.report(outcome);
     };
-    fitsSharing(response).then(report, report);
+    look();
+  }
+
+  /** Fetch rejects with a TypeError for the request's own reasons too, which no retry would change. */
+  #blameNetwork(outcome: Outcome) {
+    const { input, init } = this.#arguments as Arguments;
+    // Copying bad arguments throws.
+    const { cache, integrity, redirect, mode } =
+      this.flags & C.ONE_SHOT ? (typeof input === "string" ? init : input) : this.copy();
+    const foreign = inBrowser() && !this.url.startsWith(`${location.origin}/`);
+    if (cache === "only-if-cached" || integrity || redirect === "error" || (foreign && mode === "same-origin")) return;
+    if (!this.url.startsWith("http")) return;
+    outcome.status = C.NETWORK_ERROR;
+    if (foreign) outcome.facts = C.CROSS_ORIGIN;
   }
 
   #factsOf(response: Response): number {
     const { input, init } = this.#arguments as Arguments;
     const cache = init.cache ?? (input as Request).cache;
     return (
-      (response.redirected ? REDIRECTED : 0) |
-      (response.type === "cors" ? CROSS_ORIGIN : 0) |
-      (cache === "force-cache" || cache === "only-if-cached" ? FORCED_CACHE : 0) |
-      (!/^(GET|HEAD)$/.test(this.method) || /^no-|reload/.test(cache) ? UNCACHED : 0)
+      (response.redirected ? C.REDIRECTED : 0) |
+      (response.type === "cors" ? C.CROSS_ORIGIN : 0) |
+      (cache === "force-cache" || cache === "only-if-cached" ? C.FORCED_CACHE : 0) |
+      (!/^(GET|HEAD)$/.test(this.method) || /^no-|reload/.test(cache) ? C.UNCACHED : 0)
     );
   }
 
@@ -183,8 +211,8 @@ export class RequestCall extends Call implements FetchCall {
     try {
       if (status >= 0) this.outcome.value = (value as Response).clone();
     } catch (error) {
-      // The app's retry classifier has used the body.
-      Object.assign(this.outcome, { status: THREW, value: error });
+      // A wrapped fetch has used the body.
+      Object.assign(this.outcome, { status: C.THREW, value: error });
     }
   }
 

@@ -16,9 +16,7 @@ function layerAbove(base: Response): object {
       configurable: true,
       enumerable: true,
       get(this: Watched) {
-        const body = Reflect.get(base, "body", this);
-        this[DELIVERY].stream(body);
-        return body;
+        return this[DELIVERY].stream(Reflect.get(base, "body", this));
       },
     },
   });
@@ -41,10 +39,6 @@ export function watch(response: Response, delivery: Delivery): Response {
   const base = Object.getPrototypeOf(response);
   (response as Watched)[DELIVERY] = delivery;
   return Object.setPrototypeOf(response, layers.get(base) ?? layerAbove(base));
-}
-
-export function cancelBody(response: Response | undefined): void {
-  response?.body?.cancel?.().catch(() => {});
 }
 
 /** Buffers a response's body, and says whether it is small enough to share. */

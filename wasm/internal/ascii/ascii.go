@@ -72,3 +72,13 @@ func Hash(s string) uint32 {
 	}
 	return h
 }
+
+// Contains reports whether part is within s.
+func Contains(s, part string) bool {
+	for i := 0; i+len(part) <= len(s); i++ {
+		if s[i:i+len(part)] == part {
+			return true
+		}
+	}
+	return false
+}

@@ -8,8 +8,12 @@ type List[T any] struct {
 	Size       int
 }
 
+// Incomparable, as a blank first field, keeps the code that would compare a large struct out of the module.
+type Incomparable [0]func()
+
 // Node is an item's place in at most one list.
 type Node[T any] struct {
+	_              Incomparable
 	Previous, Next *Node[T]
 	List           *List[T]
 	Item           *T
