@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ func (c *Caller) readBackpressure(field string) {
 	if len(field) > longestField {
 		return
 	}
-	for member := range strings.SplitSeq(field, ",") {
+	for member := range members(field) {
 		member, _, _ = strings.Cut(member, ";")
 		key, value, _ := strings.Cut(member, "=")
 		key, value = strings.TrimSpace(key), strings.Trim(value, " \t\"")
@@ -44,5 +45,26 @@ func (c *Caller) readBackpressure(field string) {
 				c.Budget = cmp.Or(duration(min(ms/1000, longestBudget.Seconds())), -1)
 			}
 		}
+	}
+}
+
+// members splits a field at the commas that are outside quoted strings.
+func members(field string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start, quoted := 0, false
+		for i := 0; i < len(field); i++ {
+			switch c := field[i]; {
+			case c == '\\' && quoted:
+				i++
+			case c == '"':
+				quoted = !quoted
+			case c == ',' && !quoted:
+				if !yield(field[start:i]) {
+					return
+				}
+				start = i + 1
+			}
+		}
+		yield(field[start:])
 	}
 }

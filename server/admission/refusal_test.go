@@ -120,7 +120,7 @@ func TestBudgetField(t *testing.T) {
 	for field, want := range map[string]int{
 		"budget=0": 429, "priority=low, budget=0": 429, " Budget = 0.0 ": 429,
 		"budget=800": 200, "budget=-5": 200, "budget=soon": 200, "budget=NaN": 200, "budget=1e400": 200, "budget": 200,
-		"budget=99999999999999999999": 200, ",,=;": 200, strings.Repeat(" ", 2000) + "budget=0": 200,
+		"budget=99999999999999999999": 200, ",,=;": 200, `note="a\", budget=0"`: 200, `note="a,", budget=0`: 429, strings.Repeat(" ", 2000) + "budget=0": 200,
 	} {
 		handler := newLimiter(t, admission.Config{}).Middleware(workers(1, 0))
 		assert.Equal(t, want, get(handler, "/", "Backpressure", field).Code, field)

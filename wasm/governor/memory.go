@@ -45,7 +45,7 @@ func (g *Governor) AppendMemory(out []byte, clockMs float64) []byte {
 			if summary.Remaining >= Screenful && hint.Unit(summary.Unit) < hint.Tokens {
 				summary.ResetMs = 0 // a page's first answers will say as much, in good time
 			}
-			keepMs := max(summary.PauseMs, summary.ResetMs, rateKeptMs*boolTo(summary.PerSecond > 0))
+			keepMs := max(summary.PauseMs, summary.ResetMs, rateKeptMs*boolTo(summary.Span > 0))
 			if savedAt+keepMs <= g.now {
 				return
 			}

@@ -130,13 +130,14 @@ type Limit struct {
 	quotas                []quota
 	wall                  wall
 	pace                  pace
+	scatter               scatter
 	reserve               Reserve
 
 	flights              list.List[Flight]
 	sent                 uint64
 	lastSentAt, latency  Millis
 	lastEndAt, troubleAt Millis
-	// spurned counts the calls made by themselves that were refused one after another.
+	// spurned counts the calls made by themselves that were refused, less two for each that was not.
 	spurned          int
 	passedAt, toldAt Millis
 }
@@ -221,7 +222,7 @@ func (l *Limit) Sent(f *Flight) {
 // rest begins a new run of calls. What was only guessed during the last one is let go.
 func (l *Limit) rest(f *Flight) {
 	if l.pausedUntil <= l.wall.since && f.Waiting <= 1 && f.MadeAt > l.troubleAt+IdleMs {
-		l.wall = wall{strikes: l.wall.strikes[:0]}
+		l.wall, l.scatter = wall{strikes: l.wall.strikes[:0]}, scatter{}
 	}
 	l.note(l.pace.rest(f.SentAt-l.lastSentAt, f.SentAt))
 }
@@ -244,8 +245,9 @@ func (l *Limit) Answered(f *Flight, a *Answer, random float64, now Millis) {
 		return
 	}
 	explained := l.hear(f, a, now)
+	l.scatter.count(f, a.Result)
 	if f.Standing == Alone && (l.spurned < mostSpurned || !l.pace.trusted()) {
-		l.spurned = (l.spurned + 1) * int(one(a.Result == Refused))
+		l.spurned = max(l.spurned-2+3*int(one(a.Result == Refused)), 0)
 	}
 	if p := &l.pace; (!l.wall.standing || l.wall.stated && !f.leftAfter(l.wall.rose)) && (f.Failures == 0 || !f.Untried) {
 		p.share += (one(a.Result.Bad()) - p.share) * shareWeight

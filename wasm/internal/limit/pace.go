@@ -63,7 +63,9 @@ type pace struct {
 	// level is the best that calls have proved: so many a millisecond or, if Narrowed, at once. What is allowed creeps
 	// above it with the passes since, slowly at first, and has doubled (or gained one) after span of them.
 	level, since, span, calm float64
-	dueAt, wallCostMs        Millis
+	// credit is how many calls may go before they are spaced again.
+	credit            float64
+	dueAt, wallCostMs Millis
 	// cause is how these walls turn calls back. Of such calls, proofs later passed unchanged, and since the
 	// last of those, vain have been turned back yet again.
 	cause        Result
@@ -142,6 +144,9 @@ func (p *pace) sent(f *Flight) {
 	}
 	if p.state == Paced {
 		f.rate = p.level * (1 + p.creep())
+		if p.credit -= f.weight; p.credit > 0 {
+			return
+		}
 		gapMs := f.weight / f.rate
 		p.dueAt = min(max(p.dueAt, f.SentAt-min(lateMs, gapMs/10)), f.SentAt+gapMs) + gapMs
 	}
@@ -208,8 +213,13 @@ func (p *pace) rest(idleMs, now Millis) (change Change) {
 		p.began = mark{now, p.passed}
 	}
 	p.from, p.marks = mark{now, p.passed}, [8]mark{}
+	p.refill(idleMs)
 	return change
 }
+
+// refill lets a burst go unspaced after a rest, so that a page is not paced for the sake of an earlier job. Half is
+// safe even if the burst that was seen included some refill, or spanned two windows.
+func (p *pace) refill(idleMs Millis) { p.credit = min(max(p.credit, 0)+idleMs*p.level, p.burst/2) }
 
 // reopen learns from a wall that a probe has just passed.
 func (p *pace) reopen(l *Limit, w *wall, probe *Flight) Change {
@@ -220,6 +230,7 @@ func (p *pace) reopen(l *Limit, w *wall, probe *Flight) Change {
 	banned := p.wallCostMs > 4*periodMs
 	p.wallCostMs, p.walls = max(closedMs, p.wallCostMs*costFade), p.walls+1
 	change := Measured
+	p.credit = 0
 	p.doubts *= one(stoodMs < 4*secondMs && p.share < mostByChance)
 	if w.cause != Failed && (w.cause != p.cause || p.state == Open) {
 		p.forget()

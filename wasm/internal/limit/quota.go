@@ -16,8 +16,12 @@ const (
 	quickGain, quickCut = 0.25, 0.6
 	// costMemory is the weight that past calls keep in the mean cost, which so follows about the last ten.
 	costMemory = 0.9
+	// bucketMemory is that for the dearest call under a bucket, where room that is kept free is not lost at a reset.
+	bucketMemory = 0.99
 	// costTolerance is how far rounded counts may put a call's cost above the app's figure before they are believed.
 	costTolerance = 1.2
+	// A refusal with under lowShare of a quota left is put down to the call's cost, where that is unknown.
+	lowShare = 0.25
 	// vagueBacklog is the fewest waiting calls for which it is worth risking a refusal to beat a vague reset.
 	vagueBacklog = 8
 )
@@ -135,10 +139,13 @@ func (q *quota) hear(l *Limit, f *Flight, a *Answer, heard *hint.Quota, now Mill
 		return false
 	}
 	q.unproven, q.doubted = cached, cached && (first || q.doubted && heard.Remaining >= q.remaining)
-	if q.rolled && a.Result.Bad() && !a.HasWait && heard.Rounded && heard.ResetMs == 0 {
+	if q.rolled && a.Result.Bad() && !a.HasWait && heard.Rounded && heard.ResetMs == 0 && heard.Remaining == 0 {
 		q.slackMs = secondMs
 	}
 	resetMs := max(heard.ResetMs+q.slackMs, secondMs*one(!heard.HasReset))
+	if a.Result == Refused && f.Cost == 0 && !q.requests && heard.Remaining < q.limit*lowShare {
+		q.dearest = max(q.dearest, 2*heard.Remaining+q.take(0)) // it cost more than was left
+	}
 	resetAt, spent := now+resetMs, heard.Remaining < q.need(&f.Demand)
 	// Answers overtake each other, so the lowest figure stands unless a call left after that was heard.
 	fresh, expected := f.leftAfter(q.heard), q.remaining
@@ -153,9 +160,9 @@ func (q *quota) hear(l *Limit, f *Flight, a *Answer, heard *hint.Quota, now Mill
 	case q.boost > 1:
 		q.boost = max(q.boost*max(quickCut, one(f.SentAt < l.troubleAt)), 1)
 	case a.HasWait:
-		q.bucket = a.WaitMs < resetMs-secondMs
+		q.bucket = heard.Bucket || a.WaitMs < resetMs-secondMs
 	case !first:
-		q.bucket = false
+		q.bucket = heard.Bucket
 	}
 	if heard.HasReset && a.Result == Passed || first {
 		q.deepest, q.longestMs = max(q.deepest, q.limit-heard.Remaining), max(q.longestMs, resetMs)
@@ -190,7 +197,7 @@ func (q *quota) learnCost(f *Flight, heard *hint.Quota, expected float64) {
 		return
 	}
 	q.fell, q.weight = q.fell*costMemory+max(step, 0), q.weight*costMemory+weightOf(f.Cost)
-	q.dearest = max(step, q.dearest*costMemory)
+	q.dearest = max(step, q.dearest*max(costMemory, bucketMemory*one(q.bucket)))
 }
 
 // learnRefill finds out from a success whether the quota comes back before its reset.

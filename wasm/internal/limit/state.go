@@ -70,6 +70,8 @@ func (l *Limit) GiveUpAt(madeAt, patienceMs Millis) Millis {
 	from := max(madeAt, l.wall.since, l.passedAt)
 	switch {
 	case patienceMs >= 0:
+	case l.scatter.alone() && l.pace.proofs == 0:
+		patienceMs = briefPatienceMs
 	case l.passedAt > 0 && l.passedAt > from-PatienceMs, l.flights.Size > 0 && l.flights.First().SentAt < l.wall.rose.at:
 		patienceMs = PatienceMs
 	default:
@@ -83,6 +85,8 @@ func (l *Limit) Outlasts(at Millis) bool {
 	least := sureProbes
 	if l.pausedUntil > l.wall.since {
 		least = leastProbes * int(1+2*one(l.passedAt > 0))
+	} else if l.scatter.alone() {
+		least = leastProbes
 	}
 	return l.wall.standing && l.lastSentAt >= at && l.wall.failedAt >= at && l.wall.tried >= least
 }

@@ -5,7 +5,8 @@ import "github.com/flyball/flyball/wasm/hint"
 // Summary is what another tab, or a later visit, can use of a limit. Its times count from when it was made.
 type Summary struct {
 	PauseMs Millis
-	// PerSecond is the learned rate, or 0. Span is how many passes double it, and Window how many go between long walls.
+	// PerSecond is the learned rate, or 0. Span is how many passes double it, Burst how many passed before the first
+	// wall, and Window how many go between long walls. With a Span and no rate, Burst is how many may be in flight.
 	PerSecond, Span, Burst, Window float64
 	// The quota that has the least left, if ResetMs is not 0. Unit is a hint.Unit, and RefillMs how long an empty
 	// bucket takes to fill, or 0 for a window.
@@ -20,8 +21,10 @@ func (s *Summary) Numbers() [10]*float64 {
 // Summary leaves out whatever is only guessed.
 func (l *Limit) Summary(now Millis) (s Summary) {
 	s.PauseMs = max(l.pausedUntil-now, 0)
-	if p := &l.pace; p.state == Paced && p.proven() {
-		s.PerSecond, s.Span, s.Burst, s.Window = p.level*secondMs, p.span, p.burst, p.window
+	if p := &l.pace; p.proven() && p.rate() > 0 {
+		s.PerSecond, s.Span, s.Burst, s.Window = p.rate()*secondMs, max(p.span, p.calm*p.window), p.burst, p.window
+	} else if p.proven() && p.state == Narrowed {
+		s.Span, s.Burst = p.span, p.level
 	}
 	least := Never
 	for i := range l.quotas {
@@ -46,6 +49,9 @@ func (l *Limit) Restore(s *Summary, ageMs Millis, random float64, now Millis) {
 		p.state, p.cause, p.proofs, p.calm = Paced, Refused, 2, 2*leastCalm
 		p.level, p.span, p.burst, p.window = s.PerSecond/secondMs, max(s.Span, 1), s.Burst, s.Window
 		p.began, p.from = mark{now, p.passed}, mark{now, p.passed}
+		p.refill(ageMs)
+	} else if s.Span > 0 && s.Burst >= 1 && p.state == Open {
+		p.state, p.cause, p.proofs, p.calm, p.level, p.span = Narrowed, Refused, 2, firstCalm, s.Burst, s.Span
 	}
 	if s.ResetMs > ageMs && len(l.quotas) == 0 {
 		q := newQuota(hint.Unit(min(s.Unit, float64(hint.Output))), s.Limit, s.RefillMs > 0 && s.Limit > 0)

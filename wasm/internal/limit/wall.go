@@ -170,3 +170,28 @@ func (w *wall) passed(l *Limit, f *Flight) {
 		w.strikes, w.shared = kept, false
 	}
 }
+
+// scatter compares the calls that were turned back at their first attempt with those that left later and passed.
+type scatter struct {
+	first          uint64
+	missed, passed int
+	untried        bool
+}
+
+func (s *scatter) count(f *Flight, result Result) {
+	switch s.untried = f.Untried && (f.Failures > 0 || f.Waiting > 1); {
+	case f.Failures > 0 && result == Passed:
+		*s = scatter{}
+	case f.Failures > 0:
+	case result.Bad() && s.missed == 0:
+		s.first, s.missed = f.number, 1
+	case result.Bad():
+		s.missed++
+	case s.missed > 0 && f.number > s.first:
+		s.passed++
+	}
+}
+
+// alone reports whether all that is left to send is a few calls that failed among many that passed. A limit or an
+// outage would have turned those back too.
+func (s *scatter) alone() bool { return !s.untried && s.missed > 0 && s.passed >= 2*s.missed }

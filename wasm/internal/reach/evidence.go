@@ -205,7 +205,7 @@ func (t *Table) narrow(f *Flight, a *limit.Answer, now Millis) {
 // pauseAll obeys a wait that the server says is for every path.
 func (t *Table) pauseAll(f *Flight, waitMs Millis, random float64, now Millis) {
 	t.all.Each(func(r *route) {
-		if r.Credential == f.Key.Credential && r.reach == nil {
+		if r.Credential == f.Key.Credential && (r.reach == nil || r.guess) {
 			t.drop(r)
 		} else if r.Credential == f.Key.Credential {
 			r.reach.Pause(waitMs, random, now)
