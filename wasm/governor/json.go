@@ -3,52 +3,59 @@ package governor
 // document writes the little JSON that a snapshot and the memory need; encoding/json and strconv do not fit the size budget.
 type document []byte
 
-func (j *document) separate() {
-	if last := (*j)[len(*j)-1]; last != '[' && last != '{' {
-		*j = append(*j, ',')
+const hex = "0123456789abcdef"
+
+func (j *document) put(texts ...string) {
+	for _, text := range texts {
+		*j = append(*j, text...)
 	}
 }
 
-func (j *document) open(bracket byte) {
+func (j *document) separate() {
+	if last := (*j)[len(*j)-1]; last != '[' && last != '{' {
+		j.put(",")
+	}
+}
+
+func (j *document) open(bracket string) {
 	j.separate()
-	*j = append(*j, bracket)
+	j.put(bracket)
 }
 
 // key begins a member, or with no name, an element.
 func (j *document) key(name string) {
 	if j.separate(); name != "" {
-		*j = append(append(append(*j, '"'), name...), '"', ':')
+		j.put(`"`, name, `":`)
 	}
 }
 
 func (j *document) text(name, value string) {
-	const hex = "0123456789abcdef"
 	j.key(name)
-	*j = append(*j, '"')
+	j.put(`"`)
 	for i := range len(value) {
 		if c := value[i]; c < ' ' || c == '"' || c == '\\' {
-			*j = append(*j, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+			j.put(`\u00`, hex[c>>4:][:1], hex[c&15:][:1])
 		} else {
-			*j = append(*j, c)
+			j.put(value[i : i+1])
 		}
 	}
-	*j = append(*j, '"')
+	j.put(`"`)
 }
 
 // number writes thousandths of a value that is not negative, or null if it is not known.
 func (j *document) number(name string, value float64, known bool) {
 	j.key(name)
 	if !known {
-		*j = append(*j, "null"...)
+		j.put("null")
 		return
 	}
 	j.digits(uint64(clamp(value, 0, 1e15)*1000 + 0.5))
-	*j = append(*j, "e-3"...)
+	j.put("e-3")
 }
 
 func (j *document) digits(n uint64) {
 	if n >= 10 {
 		j.digits(n / 10)
 	}
-	*j = append(*j, byte('0'+n%10))
+	j.put(hex[n%10:][:1])
 }

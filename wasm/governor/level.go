@@ -1,6 +1,9 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/internal/reach"
+import (
+	"github.com/flyball/flyball/wasm/internal/list"
+	"github.com/flyball/flyball/wasm/internal/reach"
+)
 
 const (
 	// levelFreshMs is how long a level is believed: long enough to span the pause between two searches.
@@ -22,6 +25,8 @@ type level struct {
 
 // levels holds those of the routes most lately heard from. A page is busy on few at a time.
 type levels struct {
+	_ list.Incomparable
+
 	routes [32]level
 	// probedAt is when a key last went at once on the word of another route.
 	probedAt Millis

@@ -4,6 +4,7 @@ import (
 	"github.com/flyball/flyball/wasm/hint"
 	"github.com/flyball/flyball/wasm/internal/ascii"
 	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/list"
 	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
@@ -21,6 +22,8 @@ const (
 
 // memory says when a [Remember] is due.
 type memory struct {
+	_ list.Incomparable
+
 	dirty, urgent bool
 	savedAt       Millis
 }
@@ -37,9 +40,10 @@ func (g *Governor) rememberIfDue() {
 // AppendMemory appends, as JSON, the keys of this governor's scopes and then a record of each limit in them that is
 // worth keeping. clockMs is the time since the epoch.
 func (g *Governor) AppendMemory(out []byte, clockMs float64) []byte {
-	j := append(document(out), '[', '[')
+	j := document(out)
+	j.put("[[")
 	g.scopes.all.Each(func(s *scope) { j.text("", s.key) })
-	j = append(j, ']')
+	j.put("]")
 	g.scopes.all.Each(func(s *scope) {
 		s.routes.Remembered(g.now, func(key reach.Key, prefix bool, summary limit.Summary, savedAt Millis) {
 			if summary.Remaining >= Screenful && hint.Unit(summary.Unit) < hint.Tokens {
@@ -49,7 +53,7 @@ func (g *Governor) AppendMemory(out []byte, clockMs float64) []byte {
 			if savedAt+keepMs <= g.now {
 				return
 			}
-			j.open('[')
+			j.open("[")
 			j.text("", s.key)
 			j.text("", key.Path)
 			savedAt += clockMs - g.now
@@ -59,10 +63,11 @@ func (g *Governor) AppendMemory(out []byte, clockMs float64) []byte {
 			for _, number := range summary.Numbers() {
 				j.number("", *number, true)
 			}
-			j = append(j, ']')
+			j.put("]")
 		})
 	})
-	return append(j, ']')
+	j.put("]")
+	return j
 }
 
 // Recall takes a record from [Governor.AppendMemory], saved ageMs ago. kind is its fifth element, and numbers the rest.
@@ -73,8 +78,8 @@ func (g *Governor) Recall(scope, path string, ageMs Millis, kind int, numbers []
 			*number = min(numbers[i], 1e15)
 		}
 	}
-	if path != "" && path[0] == '/' && ageMs >= 0 {
+	if path != "" && path[0] == '/' && ageMs < Never {
 		key := reach.Key{Path: ascii.Clone(path), Write: kind&rememberedWrite != 0}
-		g.scopeKeyed(scope).routes.Recall(key, kind&rememberedPrefix != 0, &summary, g.now-ageMs)
+		g.scopeKeyed(scope).routes.Recall(key, kind&rememberedPrefix != 0, &summary, g.now-max(ageMs, 0))
 	}
 }

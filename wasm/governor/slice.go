@@ -1,5 +1,7 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/list"
+
 // Timeouts and closed routes can reject or move thousands of calls at one stroke, and each rejection runs the app's
 // code. They go sliceCalls at a time, sliceMs apart, so that the page keeps drawing.
 const (
@@ -8,6 +10,8 @@ const (
 )
 
 type slice struct {
+	_ list.Incomparable
+
 	endsAt Millis
 	calls  int
 }

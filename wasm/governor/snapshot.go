@@ -2,6 +2,7 @@ package governor
 
 import (
 	"github.com/flyball/flyball/wasm/internal/limit"
+	"github.com/flyball/flyball/wasm/internal/list"
 	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
@@ -14,6 +15,8 @@ const (
 
 // meter counts events in the current span and the one before.
 type meter struct {
+	_ list.Incomparable
+
 	from            Millis
 	current, before float64
 	hasBefore       bool
@@ -42,7 +45,8 @@ func (m *meter) perSecond(now, spanMs Millis) float64 {
 
 // AppendScopes appends the state of every scope as the JSON array that the JavaScript API calls `scopes`.
 func (g *Governor) AppendScopes(out []byte) []byte {
-	j := append(document(out), '[')
+	j := document(out)
+	j.put("[")
 	g.scopes.all.Each(func(s *scope) {
 		if s.name == "" {
 			return
@@ -54,7 +58,7 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 		if c := s.backlog.First(); c != nil {
 			oldestMs = g.now - c.waitingSince
 		}
-		j.open('{')
+		j.open("{")
 		j.text("name", s.name)
 		j.number("limit", float64(max(s.slotsAt(level), s.inFlight*int(boolTo(s.slots.adaptive && level <= crowdedLevel)))), true)
 		j.number("queued", backlog, true)
@@ -65,15 +69,16 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 		j.number("drainMs", 1000*backlog/max(done-in, 1e-3), backlog == 0 || done > in)
 		j.number("level", level, heard)
 		j.key("reaches")
-		j = append(j, '[')
+		j.put("[")
 		for _, r := range s.routes.Records(g.now) {
 			pauseMs = max(pauseMs, j.reach(&r, g.now))
 		}
-		j = append(j, ']')
+		j.put("]")
 		j.number("pauseMs", pauseMs, true)
-		j = append(j, '}')
+		j.put("}")
 	})
-	return append(j, ']')
+	j.put("]")
+	return j
 }
 
 // reach writes a route if it limits anything, and returns its pause.
@@ -91,12 +96,12 @@ func (j *document) reach(r *reach.Record, now Millis) Millis {
 	} else if status.Faulty {
 		breaker = "probing"
 	}
-	j.open('{')
+	j.open("{")
 	j.text("path", path)
 	j.text("breaker", breaker)
 	j.number("pauseMs", status.ClosedMs, true)
 	j.number("remaining", quota.Remaining, quota.ResetMs > 0)
 	j.number("learnedPerSecond", status.PerSecond, status.PerSecond > 0)
-	*j = append(*j, '}')
+	j.put("}")
 	return status.ClosedMs
 }

@@ -1,7 +1,11 @@
 package governor
 
+import "github.com/flyball/flyball/wasm/internal/list"
+
 // timer is the one next moment that matters to a call or to a scope.
 type timer struct {
+	_ list.Incomparable
+
 	at       Millis
 	position int // in the heap, plus one; 0 when not set
 	call     *call

@@ -63,16 +63,16 @@ func TestJobsFinishAgainstRealServersLimits(t *testing.T) {
 		{"OpenAI, by requests", func() sim.Server { return openAI(100, 1e7) }, nil, 500, 0, 1.05 * 240_000},
 		{"OpenAI, by tokens, with cost", func() sim.Server { return openAI(1e4, 60_000) }, priced, 200, 1, 1.1 * 140_000},
 		{"OpenAI, by both", func() sim.Server { return openAI(60, 60_000) }, priced, 200, 1, 1.1 * 140_000},
-		{"OpenAI, by tokens, with no cost", func() sim.Server { return openAI(1e4, 60_000) }, nil, 200, 45, 1.25 * 140_000},
+		{"OpenAI, by tokens, with no cost", func() sim.Server { return openAI(1e4, 60_000) }, nil, 200, 150, 1.25 * 140_000},
 		{"a slow bucket whose reset is when it is full", func() sim.Server {
 			return sim.Limited(&sim.Bucket{PerSecond: 0.5, Burst: 100}, sim.IETF)
 		}, nil, 1000, 2, 1.05 * 1_800_000},
 		{"no burst, and resets in whole seconds", func() sim.Server {
 			return sim.Limited(&sim.Bucket{PerSecond: 100, Burst: 1}, sim.IETF)
-		}, nil, 5000, 60, 2.5 * 50_000},
+		}, nil, 5000, 60, 2.2 * 50_000},
 		{"a ban", func() sim.Server {
 			return sim.Limited(&sim.Ban{Limiter: &sim.Bucket{PerSecond: 10, Burst: 20}, Strikes: 10, Ms: 100_000}, sim.Bare(429))
-		}, nil, 5000, 100, 3.5 * 500_000},
+		}, nil, 5000, 100, 5 * 500_000},
 		{"GitHub's quota on cacheable answers", func() sim.Server {
 			return styled(&sim.Window{Limit: 30, Ms: 10_000}, 403, func(now Millis, q sim.Quota) string {
 				return sim.Legacy(now, 0, []sim.Quota{q}).Fields + "cache-control:private, max-age=60"

@@ -23,7 +23,6 @@ interface Scope {
   arrivedAt: number;
   /** The server has spoken of a limit, which only the core can weigh. */
   stopped?: boolean;
-  checked?: boolean;
 }
 
 interface Entry {
@@ -242,20 +241,16 @@ export class Gate implements Engine {
 
   /** When a call will have a slot, if no attempt ends first. */
   #slotAt(call: Call, { scope, place, alone }: Entry) {
-    const { size } = scope.active;
-    const spare = (this.#host.options.concurrency ?? C.DEFAULT_SLOTS) - size;
-    if (scope.slots && spare <= 0 && !scope.checked) {
-      scope.checked = true;
-      if (isHttp1(call.url)) scope.slots = undefined;
+    const { slots, active, ahead } = scope;
+    if (call.flags & C.NESTED) return 0;
+    if (slots) {
+      if (active.size >= C.DEFAULT_SLOTS) slots.http1 ??= isHttp1(call.url);
+      if (!alone) return slots.at(place, active.size);
+      return slots.http1 && active.size >= C.DEFAULT_SLOTS ? call.madeAt + C.STALL_MS : 0;
     }
-    if (call.flags & C.NESTED || (scope.slots ? alone : spare > 0)) return 0;
-    if (scope.slots) return scope.slots.at(place, size);
-    const guessed = call.flags & C.MAY_BE_NESTED && scope.ahead.has(call) && spare > -C.MAX_NESTED;
-    return alone
-      ? call.madeAt + C.STALL_MS
-      : guessed
-        ? ([...scope.active].pop() as Call).sentAt + C.STALL_MS
-        : Infinity;
+    const over = active.size - (this.#host.options.concurrency ?? C.DEFAULT_SLOTS);
+    if (over < 0) return 0;
+    return ahead.has(call) && over < C.MAX_NESTED ? ([...active].pop() as Call).sentAt + C.STALL_MS : Infinity;
   }
 
   step(): void {

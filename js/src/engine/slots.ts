@@ -16,6 +16,7 @@ export class Slots {
   /** Calls up to here are a job's. */
   jobThrough = 0;
   newest = 0;
+  http1?: boolean;
   #limit: number = DEFAULT_SLOTS;
   #released = 0;
   #first = 0;
@@ -29,7 +30,7 @@ export class Slots {
 
   /** When a call will have a slot, if no attempt ends first. */
   at(place: number, inFlight: number): number {
-    if (place > this.jobThrough)
+    if (place > this.jobThrough && !this.http1)
       return place <= this.#released || Math.min(this.#first, inFlight) < DEFAULT_SLOTS
         ? 0
         : this.#firstAt + FIRST_ANSWER_MS;
@@ -43,7 +44,7 @@ export class Slots {
 
   took(place: number, inFlight: number, now: number): void {
     if (place <= this.jobThrough) {
-      if (inFlight >= this.#limit) this.#limit = Math.min(2 * inFlight, this.#most);
+      if (inFlight >= this.#limit && !this.http1) this.#limit = Math.min(2 * inFlight, this.#most);
     } else if (place > this.#released) {
       if (this.#first && now >= this.#firstAt + FIRST_ANSWER_MS) this.#release();
       else if (!this.#first++) this.#firstAt = now;
@@ -63,7 +64,7 @@ export class Slots {
     if (!passed) return;
     this.#passed = true;
     this.#release();
-    if (busy) {
+    if (busy && !this.http1) {
       if (++this.#answers < this.#limit || now - this.#from < ROUND_MS) return;
       const rate = this.#answers / (now - this.#from);
       const paid = rate >= this.#rate * WORTHWHILE_GAIN;

@@ -30,7 +30,7 @@ const (
 
 	// A pace is tested after firstTest walls that each came within fewPasses, and four times as rarely after each test
 	// that bears it out, down to lastTest. The test lets testCalls more go at once, and testPasses of them refute it.
-	firstTest, lastTest, fewPasses, testCalls, testPasses = 3., 48., 10., 3., 8.
+	firstTest, lastTest, fewPasses, testCalls, testPasses = 5., 80., 10., 3., 8.
 	// Each refuted pace, up to mostDoubts, makes a wall need a longer run, until more than mostByChance of calls are
 	// turned back. That share follows about the last twenty calls.
 	mostDoubts, mostByChance, shareWeight = 3., 0.62, 1. / 20
@@ -40,13 +40,16 @@ const (
 	// mostVain repeats that fail with none that passes, and two more for each that ever did, show
 	// that the requests are broken and not the pace.
 	mostVain = 4.
+	// A wall that costs more than dearWall calls, and comes near the proved level, takes up to margin off it. Jitter
+	// alone raises such walls where there is no burst.
+	dearWall, margin = 8., 0.1
 	// A wall is long if it stands for a second and for longGaps calls' worth of the pace.
 	longGaps = 3.
 	// banCrowd refusals and then a long wall may have been a ban for those refusals, so the pace starts at half.
 	banCrowd = 4
 	// A first measurement is doubled within firstSpan times the passes that it rests on, and a first width is raised
 	// after firstWidthSpan passes.
-	firstSpan, firstWidthSpan = 3., 16.
+	firstSpan, firstWidthSpan = 4., 32.
 )
 
 // mark is a moment, and how many calls had passed by then.
@@ -284,6 +287,9 @@ func (p *pace) measure(l *Limit, w *wall) Change {
 		}
 	}
 	level = max(min(level, w.rate+Never*one(w.rate == 0)), deepestCut*p.level*one(p.calm > firstCalm))
+	if cost := level * p.wallCostMs; cost > dearWall && p.creep() < agreement-1 {
+		level *= 1 - margin*min(cost/passes, 1)
+	}
 	p.settle(l, level)
 	return Measured
 }

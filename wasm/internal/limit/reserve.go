@@ -1,6 +1,10 @@
 package limit
 
-import "math"
+import (
+	"math"
+
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 const (
 	// expectedMs is how long after a high-priority call another is expected: a pause between two searches.
@@ -13,6 +17,8 @@ const (
 
 // Reserve tracks high-priority calls, so that a little room can be kept for the next.
 type Reserve struct {
+	_ list.Incomparable
+
 	// Until is when no more are expected.
 	Until Millis
 	gapMs Millis

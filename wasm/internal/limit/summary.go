@@ -1,9 +1,14 @@
 package limit
 
-import "github.com/flyball/flyball/wasm/hint"
+import (
+	"github.com/flyball/flyball/wasm/hint"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 // Summary is what another tab, or a later visit, can use of a limit. Its times count from when it was made.
 type Summary struct {
+	_ list.Incomparable
+
 	PauseMs Millis
 	// PerSecond is the learned rate, or 0. Span is how many passes double it, Burst how many passed before the first
 	// wall, and Window how many go between long walls. With a Span and no rate, Burst is how many may be in flight.

@@ -1,5 +1,7 @@
 package limit
 
+import "github.com/flyball/flyball/wasm/internal/list"
+
 const (
 	// A wall rises at wallPoints: two different requests that are refused, or five that fail, with none passing that
 	// was sent after them. A call that has been turned back before may be broken itself, and counts for less.
@@ -173,6 +175,8 @@ func (w *wall) passed(l *Limit, f *Flight) {
 
 // scatter compares the calls that were turned back at their first attempt with those that left later and passed.
 type scatter struct {
+	_ list.Incomparable
+
 	first          uint64
 	missed, passed int
 	untried        bool

@@ -14,6 +14,7 @@ func (t *Table) Learn(f *Flight, a *limit.Answer, random float64, now Millis) {
 	switch {
 	case a.Result.Bad() || len(a.Quotas) > 0:
 		t.attribute(f, a, now)
+		t.witness(f.Key)
 	case a.Result == limit.Passed && f.Reach != nil:
 		t.narrow(f, a, now)
 	}
@@ -75,7 +76,6 @@ func (r *route) covers(f *Flight, a *limit.Answer, now Millis) bool {
 
 // attribute finds or makes the reach for a call that was turned back or shown a quota.
 func (t *Table) attribute(f *Flight, a *limit.Answer, now Millis) {
-	defer t.witness(f.Key)
 	r := t.match(f.Key)
 	if r != nil && r.reach == nil {
 		r = nil

@@ -1,0 +1,132 @@
+// One table for both engines, so that the gate cannot drift from the core.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fakeTime, gated, govern, sleep, times } from "./kit.js";
+
+// `calls` are [when, how many, how long each takes, status]. `sent` is [when, how many have been sent by then].
+const cases = {
+  "six go first, and the rest on the first answer": {
+    calls: [[0, 50, 40]],
+    sent: [
+      [39, 6],
+      [40, 50],
+    ],
+  },
+  "or after 100 ms with no answer": {
+    calls: [[0, 64, 500]],
+    sent: [
+      [99, 6],
+      [100, 64],
+    ],
+  },
+  "one failure does not undo that": {
+    calls: [
+      [0, 1, 10, 503],
+      [0, 40, 40],
+    ],
+    sent: [[40, 41]],
+  },
+  "a job starts with six, and doubles each round trip": {
+    calls: [[0, 500, 200]],
+    sent: [
+      [199, 6],
+      [200, 18],
+      [400, 42],
+      [600, 90],
+    ],
+  },
+  "a job with no answers doubles once it has stalled": {
+    calls: [[0, 500, 60_000]],
+    sent: [
+      [899, 6],
+      [900, 12],
+      [1800, 24],
+      [9000, 64],
+    ],
+  },
+  "a click does not wait for reports": {
+    calls: [
+      [0, 20, 10_000],
+      [300, 1, 500],
+    ],
+    sent: [[300, 21]],
+  },
+  "a click does not wait for a job": {
+    calls: [
+      [0, 500, 800],
+      [300, 1, 500],
+    ],
+    sent: [
+      [299, 6],
+      [300, 7],
+    ],
+  },
+  "an explicit limit is kept": {
+    options: { concurrency: 3 },
+    calls: [[0, 10, 2000]],
+    sent: [
+      [1999, 3],
+      [2000, 6],
+    ],
+  },
+  "a browser keeps to six over HTTP/1.1": {
+    page: "http://app.test",
+    calls: [[0, 50, 500]],
+    sent: [
+      [499, 6],
+      [500, 12],
+    ],
+  },
+  "but lets a click, and one more call, past long polls within a second": {
+    page: "http://app.test",
+    calls: [
+      [0, 9, 60_000],
+      [200, 1, 50],
+    ],
+    sent: [
+      [899, 6],
+      [1099, 7],
+      [1100, 8],
+    ],
+  },
+  "an unknown protocol is not taken for HTTP/1.1": {
+    page: "https://app.test",
+    calls: [[0, 50, 500]],
+    sent: [[100, 50]],
+  },
+};
+
+for (const [engine, start] of Object.entries({ gate: gated, core: govern })) {
+  for (const [name, { options, page, calls, sent }] of Object.entries(cases)) {
+    test(`${engine}: ${name}`, async (t) => {
+      let count = 0;
+      t.mock.method(globalThis, "fetch", async (_, { ms, status }) => {
+        count++;
+        await sleep(ms);
+        return new Response(null, { status });
+      });
+      const { fetch } = await start(t, options);
+      if (page) {
+        globalThis.location = new URL(page);
+        t.after(() => delete globalThis.location);
+      }
+      const time = fakeTime(t);
+      let id = 0;
+      for (const [at, size, ms, status] of calls) {
+        const call = () =>
+          fetch(`${page ?? "https://api.test"}/items/${id++}`, { ms, status }).then(
+            (r) => r.text(),
+            () => {},
+          );
+        setTimeout(() => times(size, call), at);
+      }
+      const seen = [];
+      for (const [at] of sent) {
+        await time.advance(at - time.now());
+        seen.push([at, count]);
+      }
+      time.restore();
+      assert.deepEqual(seen, sent);
+    });
+  }
+}
