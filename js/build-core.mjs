@@ -13,6 +13,8 @@ export function linkCore(version, output, pkg = "./wasm") {
     "-buildvcs=false",
     "-gcflags=all=-l -B -d=disablenil",
     "-gcflags=./wasm/...=-l -d=disablenil",
+    "-gcflags=./wasm/internal/limit=-l -B -d=disablenil",
+    "-gcflags=./wasm/governor=-l -B -d=disablenil",
   ];
   execFileSync("go", ["build", ...flags, `-ldflags=-s -w -buildid= -X main.version=${version}`, "-o", output, pkg], {
     stdio: "inherit",

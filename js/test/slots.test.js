@@ -97,6 +97,16 @@ const cases = {
 };
 
 for (const [engine, start] of Object.entries({ gate: gated, core: govern })) {
+  test(`${engine}: a job stops when its first calls all fail`, async (t) => {
+    const failing = t.mock.fn(() => sleep(10).then(() => new Response(null, { status: 502 })));
+    const { fetch } = await start(t, { fetch: failing });
+    const time = fakeTime(t);
+    times(500, (i) => fetch(`/items/${i}`).catch(() => {}));
+    await time.advance(150);
+    time.restore();
+    assert.ok(failing.mock.callCount() <= 12);
+  });
+
   for (const [name, { options, page, calls, sent }] of Object.entries(cases)) {
     test(`${engine}: ${name}`, async (t) => {
       let count = 0;

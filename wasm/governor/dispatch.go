@@ -113,8 +113,12 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 	return ready, wake
 }
 
-// precedes is call order, except that a call made by itself does not wait for a job that only Flyball holds back.
+// precedes is call order, except that a call which others may be waiting for goes first, and one made by itself does
+// not wait for a job that only Flyball holds back.
 func (s *scope) precedes(a, b *call) bool {
+	if a.queue.nesting != b.queue.nesting {
+		return a.queue.nesting != 0
+	}
 	if alone := a.queue.standing == limit.Alone; s.slots.adaptive && alone != (b.queue.standing == limit.Alone) {
 		return alone
 	}

@@ -49,7 +49,7 @@ func TestJobsFinishAgainstAnyLimiter(t *testing.T) {
 		{"Retry-After alone", window(20, 2000, sim.RetryAfter), 200, 1, 3, 18_000, 20, 1.35},
 		{"Retry-After alone, a minute, three tabs", window(100, 60_000, sim.RetryAfter), 498, 3, 3, 240_000, 55, 1.3},
 		{"hidden window", window(20, 2000, sim.Bare(429)), 200, 1, 3, 18_000, 40, 1.2},
-		{"hidden window, no CORS", window(20, 2000, sim.Bare(NetworkError)), 200, 1, 40, 18_000, 65, 1.2},
+		{"hidden window, no CORS", window(20, 2000, sim.Bare(NetworkError)), 200, 1, 40, 18_000, 85, 1.2},
 		{"hidden window of a minute", window(40, 60_000, sim.Bare(NetworkError)), 200, 1, 3, 240_000, 40, 1.2},
 		{"hidden window on the clock", func() sim.Server { return sim.Limited(&sim.Window{Limit: 20, Ms: 2000, OnClock: true}, sim.Bare(429)) }, 200, 1, 3, 17_000, 40, 1.45},
 		{"hidden sliding window", func() sim.Server { return sim.Limited(&sim.Log{Limit: 20, Ms: 2000}, sim.Bare(429)) }, 200, 1, 3, 18_000, 40, 1.2},

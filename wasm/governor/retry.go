@@ -99,6 +99,8 @@ func (g *Governor) payForRetry(c *call, result limit.Result, status int) bool {
 		most = defaultRetries
 		switch {
 		case r == nil || !result.Bad():
+		case r.Outlasts(r.GiveUpAt(c.madeAt, state.patienceMs)):
+			return false
 		case r.Blames(&c.flight.Flight):
 			return true
 		case r.Excuses(&c.flight.Flight, result, state.free):

@@ -129,12 +129,12 @@ func TestAJobRidesOutAnOutageOfUpToTwoMinutes(t *testing.T) {
 	for _, status := range []int{NetworkError, 502, 503} {
 		for lengthMs, survives := range map[Millis]bool{5000: true, 100_000: true, 200_000: false} {
 			w := sim.New(1, 10, sim.Until(1200, sim.Working(20), sim.Until(1200+lengthMs, sim.Always(status, ""), sim.Working(20))))
-			calls := w.Open(Config{}).Job("/items/%d", 300)
+			calls := w.Open(Config{}).Job("/items/%d", 3000)
 			w.Run()
 			succeeded, tookMs := sim.Summary(calls)
-			assert.Equal(t, survives, succeeded == 300, "%d for %v ms", status, lengthMs)
-			assert.Less(t, tookMs, min(lengthMs*1.4+4000, 135_000))
-			assert.Less(t, w.Refusals, 100)
+			assert.Equal(t, survives, succeeded == 3000, "%d for %v ms", status, lengthMs)
+			assert.Less(t, tookMs, min(lengthMs*1.4+6000, 135_000))
+			assert.Less(t, w.Refusals, 800, "what was in flight, and probes")
 		}
 	}
 }

@@ -17,7 +17,7 @@ const (
 	// A job's slots double each round trip, and go back if answers did not come WorthwhileGain times as fast.
 	WorthwhileGain = 1.2
 	// RoundMs is the shortest round. More slots would only outrun the page itself, and meet a limit in a larger crowd.
-	RoundMs = 100
+	RoundMs = 25
 	// StallMs with no answer is no sign of a limit, since refusals are quick. A job's slots then double too, and
 	// over HTTP/1.1 one more call goes, in case those in flight are long polls.
 	StallMs = limit.StallMs

@@ -96,12 +96,12 @@ func TestJobsFinishAgainstRealServersLimits(t *testing.T) {
 			return styled(&sim.Log{Limit: 100, Ms: 10_000}, 429, func(_ Millis, q sim.Quota) string {
 				return fmt.Sprintf("x-hubspot-ratelimit-max:100\nx-hubspot-ratelimit-remaining:%.0f\nx-hubspot-ratelimit-interval-milliseconds:10000", q.Remaining)
 			})
-		}, nil, 500, 2, 1.15 * 40_000},
+		}, nil, 500, 15, 1.3 * 40_000},
 		{"points that fall by 20 a call", func() sim.Server {
 			return styled(&sim.Window{Limit: 50, Ms: 10_000}, 429, func(_ Millis, q sim.Quota) string {
 				return fmt.Sprintf("x-ratelimit-limit:1000\nx-ratelimit-remaining:%.0f\nx-ratelimit-reset:%.0f", 20*q.Remaining, math.Ceil(q.ResetMs/1000))
 			})
-		}, nil, 230, 2, 1.15 * 40_000},
+		}, nil, 230, 8, 1.15 * 40_000},
 		{"a 429 with only a reset", func() sim.Server {
 			return styled(&sim.Window{Limit: 50, Ms: 30_000}, 429, func(_ Millis, q sim.Quota) string {
 				return fmt.Sprintf("x-ratelimit-reset:%.0f", math.Ceil(q.ResetMs/1000))

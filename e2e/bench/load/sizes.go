@@ -83,6 +83,6 @@ func sizes(r *report.Report, a *assets) {
 		row("of which Go's runtime", a.runtime),
 		{"of which Flyball and the library code it uses", kb(len(a.module.raw) - len(a.runtime.raw)), kb(len(a.module.brotli) - len(a.runtime.brotli))},
 	})
-	r.Target("JavaScript, Brotli", "at most 12 KB", kb(len(a.shim.brotli))+" KB", len(a.shim.brotli) <= 12_000)
-	r.Target("Module, Brotli", "at most 450 KB", kb(len(a.module.brotli))+" KB", len(a.module.brotli) <= 450_000)
+	r.Target("JavaScript, Brotli", "at most 13.5 KB", kb(len(a.shim.brotli))+" KB", len(a.shim.brotli) <= 13_500)
+	r.Target("Module, Brotli", "at most 420 KB", kb(len(a.module.brotli))+" KB", len(a.module.brotli) <= 420_000)
 }

@@ -4,7 +4,7 @@ const MESSAGES = {
   timeout: "the call ran out of time",
   "queue-full": "too many calls are waiting: raise maxQueue, or feed the job through map()",
   paused: "the server asked for a longer wait than this call allows",
-  "circuit-open": "the server keeps failing or refusing, so this backlog was given up",
+  "circuit-open": "the server keeps failing, so this backlog was given up",
   closed: "the governor is closed",
 };
 

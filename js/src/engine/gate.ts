@@ -21,6 +21,8 @@ interface Scope {
   /** Missing where the number of slots is fixed. */
   slots?: Slots;
   arrivedAt: number;
+  /** Since the last success, while the core may still come. */
+  failures: number;
   /** The server has spoken of a limit, which only the core can weigh. */
   stopped?: boolean;
 }
@@ -70,6 +72,7 @@ export class Gate implements Engine {
       active: new Set(),
       slots: flags & C.TASK || this.#host.options.concurrency ? undefined : new Slots(),
       arrivedAt: -Infinity,
+      failures: 0,
     };
     const { slots, waiting, active } = scope;
     const lines = [
@@ -87,7 +90,7 @@ export class Gate implements Engine {
     this.#scopes.set(name, scope);
     this.#entries.set(call, entry);
     (phase === WAITING ? waiting : active).add(call);
-    if (phase === WAITING && (entry.alone || (flags & (C.NESTED | C.MAY_BE_NESTED) && active.size && !slots)))
+    if (phase === WAITING && (entry.alone || flags & C.NESTED || (flags & C.MAY_BE_NESTED && !url)))
       scope.ahead.add(call);
     if (slots) {
       slots.newest = entry.place;
@@ -171,6 +174,7 @@ export class Gate implements Engine {
     scope.slots?.answered(!troubled, scope.waiting.size > 0, now());
     if (this.#loading) {
       // A failure speaks only for its own request, whose retry waits for the core without a slot.
+      scope.failures = troubled ? scope.failures + 1 : 0;
       scope.stopped ||= !!told || status === 429 || LOW_QUOTA.test(fields);
       const wanted =
         troubled ||
@@ -257,7 +261,9 @@ export class Gate implements Engine {
     let wakeAt = Infinity;
     for (const [name, scope] of this.#scopes) {
       const { waiting, ahead, active } = scope;
-      for (const line of scope.stopped ? [] : [ahead, waiting]) {
+      // A job whose first calls have all failed is the core's to judge.
+      const failing = scope.failures >= C.DEFAULT_SLOTS && waiting.size > C.SCREENFUL;
+      for (const line of scope.stopped ? [] : failing ? [ahead] : [ahead, waiting]) {
         for (const call of line) {
           if (this.why(call) !== "slot") continue;
           const entry = this.#entries.get(call) as Entry;

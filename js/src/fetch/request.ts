@@ -207,13 +207,7 @@ export class RequestCall extends Call implements FetchCall {
   share(source: RequestCall): void {
     source.shared = true;
     const { status, value } = source.outcome as Outcome;
-    this.outcome = { status, facts: 0, fields: "", value };
-    try {
-      if (status >= 0) this.outcome.value = (value as Response).clone();
-    } catch (error) {
-      // A wrapped fetch has used the body.
-      Object.assign(this.outcome, { status: C.THREW, value: error });
-    }
+    this.outcome = { status, facts: 0, fields: "", value: status < 0 ? value : (value as Response).clone() };
   }
 
   override deliver() {

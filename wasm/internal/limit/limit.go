@@ -183,7 +183,7 @@ func (l *Limit) guessAt(d *Demand) (Millis, Reason) {
 
 // heeds reports whether calls of a standing wait for the pace.
 func (l *Limit) heeds(standing Standing) bool {
-	return standing == Backlog || l.pace.proven() || standing == Screenful && l.pace.cause == Refused
+	return standing == Backlog || l.pace.proven() || standing == Screenful && l.pace.cause == Refused && l.pace.proofs > 0
 }
 
 // StatedUntil is when the server itself has said that it will take a call again.

@@ -14,10 +14,10 @@ const (
 	// A bucket that is full again sooner than whole seconds can say is taken to refill quickGain faster each round
 	// trip that finds it so, and quickCut as fast after a refusal: gently up and firmly down, as refusals cost a second.
 	quickGain, quickCut = 0.25, 0.6
-	// costMemory is the weight that past calls keep in the mean cost, which so follows about the last ten.
-	costMemory = 0.9
-	// bucketMemory is that for the dearest call under a bucket, where room that is kept free is not lost at a reset.
-	bucketMemory = 0.99
+	// costMemory is the weight that past calls keep in the mean cost, which so follows about the last thirty.
+	costMemory = 0.97
+	// The dearest call is remembered for longer under a bucket, where room that is kept free is not lost at a reset.
+	windowMemory, bucketMemory = 0.9, 0.99
 	// costTolerance is how far rounded counts may put a call's cost above the app's figure before they are believed.
 	costTolerance = 1.2
 	// A refusal with under lowShare of a quota left is put down to the call's cost, where that is unknown.
@@ -197,7 +197,7 @@ func (q *quota) learnCost(f *Flight, heard *hint.Quota, expected float64) {
 		return
 	}
 	q.fell, q.weight = q.fell*costMemory+max(step, 0), q.weight*costMemory+weightOf(f.Cost)
-	q.dearest = max(step, q.dearest*max(costMemory, bucketMemory*one(q.bucket)))
+	q.dearest = max(step, q.dearest*max(windowMemory, bucketMemory*one(q.bucket)))
 }
 
 // learnRefill finds out from a success whether the quota comes back before its reset.

@@ -75,7 +75,7 @@ func (l *Limit) GiveUpAt(madeAt, patienceMs Millis) Millis {
 	case l.passedAt > 0 && l.passedAt > from-PatienceMs, l.flights.Size > 0 && l.flights.First().SentAt < l.wall.rose.at:
 		patienceMs = PatienceMs
 	default:
-		patienceMs = briefPatienceMs
+		return max(madeAt, l.wall.since+briefPatienceMs)
 	}
 	return min(from+patienceMs, Never)
 }

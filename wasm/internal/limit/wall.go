@@ -137,11 +137,14 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 	}
 	points = w.points(f.number)
 	w.since, w.shared = min(w.since, f.SentAt), w.shared || points >= p.wallPoints()
+	if f.SentAt > w.failedAt+IdleMs {
+		w.tried = min(w.tried, sureProbes-2*lastProbes) // the server may have come back meanwhile
+	}
 	w.failedAt = max(w.failedAt, f.SentAt, f.SentAt+a.WaitMs-secondMs)
 	w.quickMs, w.stated, w.deserted = now-f.SentAt, a.WaitMs > 0, l.flights.Size == 0
 	// Where a limit is known, one refusal of its kind is enough, unless the call may be broken itself.
 	expected := p.state > Testing && cause == p.cause && (f.Failures < brokenAfter && p.proofs > 0 || f.Failures == 0 || repeated && p.proven() || p.cause == Refused && p.doubts == 0) &&
-		(p.state != Searching || points > 1 || cause == Refused)
+		(p.state != Searching || points > 1 || cause == Refused || len(w.strikes) > 1 && p.proofs > 1)
 	if probe {
 		w.probes++
 		w.tried += int(one(f.Failures == 0 || !f.Untried))
