@@ -36,12 +36,13 @@ test: chromium lint
 	go test -race ./wasm/... ./server/... ./demo/...
 	go test -count=1 -p 3 $(TAGS) ./e2e/...
 
-# Adds the checks that need more programs or more time: Firefox, the alert rules, and more bundlers.
+# Adds the checks that need more programs or more time: Firefox, the alert rules, more bundlers, and the
+# learner with each of its rules switched off.
 test-all:
 	.ci/need firefox-esr firefox-esr firefox
 	.ci/need prometheus promtool
 	$(MAKE) test TAGS=-tags=all
-	go test -count=1 -tags=all ./server/metrics/...
+	go test -count=1 -tags=all -timeout 20m ./server/metrics/... ./wasm/internal/limit
 
 bench: chromium build e2e/bench/$(NPM)
 	$(if $(filter limits,$(PART)),.ci/need nginx-light nginx /usr/sbin/nginx)

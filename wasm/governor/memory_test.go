@@ -51,3 +51,18 @@ func TestASecondVisitIsRefusedFarLessOften(t *testing.T) {
 	require.NoError(t, err)
 	assert.LessOrEqual(t, share.Median, 0.5, "the benchmark holds a larger sample to a third")
 }
+
+func TestAPageIsNotPacedForTheSakeOfAnEarlierJob(t *testing.T) {
+	for name, c := range map[string]struct{ job, page int }{"a proven rate": {300, 15}, "a guess": {45, 40}} {
+		w := sim.New(1, 10, sim.Limited(&sim.Bucket{PerSecond: 2, Burst: 40}, sim.Bare(429)))
+		tab := w.Open(Config{})
+		tab.Job("/items/%d", c.job)
+		w.Run()
+		w.RunFor(30_000)
+		page := tab.Job("/items/%d", c.page)
+		w.Run()
+		succeeded, lengthMs := sim.Summary(page)
+		assert.Equal(t, c.page, succeeded, name)
+		assert.Less(t, lengthMs, 500.0, "%s: paced, it would take seconds", name)
+	}
+}

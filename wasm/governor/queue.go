@@ -152,6 +152,9 @@ func (g *Governor) turnAway(c *call, cover reach.Cover) bool {
 	case c.retry.last || !r.Holds(c.standing()) || !r.Outlasts(r.GiveUpAt(c.madeAt, c.retry.patienceMs)):
 		return false
 	case c.retry.attempts == 0 && c.sequence <= c.scope.slots.jobThrough && c.standing() == limit.Backlog && c.scope.passedAt < r.WalledAt():
+		if !r.Sure(r.GiveUpAt(c.madeAt, c.retry.patienceMs)) {
+			return false
+		}
 		g.refuse(c, CodeCircuitOpen, max(until, g.now+retryAdviceMs))
 	default:
 		c.retry.last = true

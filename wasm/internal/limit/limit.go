@@ -175,7 +175,7 @@ func (l *Limit) guessAt(d *Demand) (Millis, Reason) {
 		return at, ForRate
 	}
 	at = max(at, w.probeAt(l), l.stalledAt())
-	if d.GiveUpAt > 0 && !l.Outlasts(d.GiveUpAt) && l.flights.Size < lastProbes {
+	if d.GiveUpAt > 0 && (!l.Outlasts(d.GiveUpAt) || d.Untried && !l.Sure(d.GiveUpAt)) && l.flights.Size < lastProbes {
 		at = min(at, max(d.GiveUpAt, l.stalledAt()*one(w.stated)))
 	}
 	return at, ForFault - Reason(one(w.cause == Refused))

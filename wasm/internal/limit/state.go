@@ -88,7 +88,12 @@ func (l *Limit) Outlasts(at Millis) bool {
 	} else if l.scatter.alone() {
 		least = leastProbes
 	}
-	return l.wall.standing && l.lastSentAt >= at && l.wall.failedAt >= at && l.wall.tried >= least
+	return l.wall.standing && l.lastSentAt >= at && l.wall.failedAt >= at && l.wall.probes >= least
+}
+
+// Sure reports whether it has also turned back enough calls just now for others to be rejected untried.
+func (l *Limit) Sure(at Millis) bool {
+	return l.Outlasts(at) && (l.wall.lately >= 2*lastProbes || l.pausedUntil > l.wall.since)
 }
 
 // Blames reports whether a wall, and not the call, is to blame for an attempt that was just turned back. That

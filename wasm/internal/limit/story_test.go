@@ -147,6 +147,7 @@ func stories() []story {
 			sim.Limited(&sim.Ban{Limiter: &sim.Bucket{PerSecond: 40, Burst: 60}, Strikes: 5, Ms: 60_000}, hidden)},
 		{"lifted", "10 calls a second, until the limit is removed after 10 s", 3000, 10, sim.Until(11_000, bucket(10, 1, hidden), works)},
 		{"lifted-early", "20 calls every 2 s, until the limit is removed after 1 s", 300, 10, sim.Until(2000, window(20, 2000, hidden), works)},
+		{"rested", "20 calls every 2 s, and too short a job to prove it", 25, 10, window(20, 2000, hidden)},
 		{"lowered", "20 calls a second, which falls to 2 after 20 s", 500, 10, sim.Until(21_000, bucket(20, 1, hidden), bucket(2, 1, hidden))},
 		{"outage", "No limit, and 20 s of 502s", 300, 10, sim.Until(1200, works, sim.Until(21_200, sim.Always(502, ""), works))},
 		{"chance", "No limit, and one request in five gets a bare 429", 600, 10, chance(0.2, hidden)},
@@ -167,6 +168,13 @@ func TestStories(t *testing.T) {
 			fmt.Fprintf(s, "%s. A round trip takes %g ms.\nEach line counts the answers since the one before.\n\n", story.premise, story.latencyMs)
 			s.job(story.calls)
 			s.w.Run()
+			if story.file == "rested" {
+				s.w.RunFor(5000)
+				s.say("one call is made by itself")
+				s.waiting = []*limit.Flight{{Demand: limit.Demand{MadeAt: s.w.Now, Standing: limit.Alone}}}
+				s.dispatch()
+				s.w.Run()
+			}
 			path := filepath.Join("testdata", story.file+".txt")
 			if *update {
 				require.NoError(t, os.WriteFile(path, []byte(s.String()), 0o600))

@@ -42,10 +42,11 @@ type wall struct {
 	since, failedAt Millis
 	rose            moment
 	rate            float64
-	// Of the calls that left after it rose, probes were turned back, and tried of those were no mere repeats. Of those
-	// that left before, served passed.
-	probes, tried int
-	served        float64
+	// Of the calls that left after it rose, probes were turned back. Of those that left before, served passed.
+	probes int
+	served float64
+	// lately is how many untried calls have been turned back with no gap between them.
+	lately int
 
 	// The last call to be turned back took quickMs. It may have been told a wait (stated) and have had no other in flight.
 	quickMs                   Millis
@@ -137,8 +138,8 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 	}
 	points = w.points(f.number)
 	w.since, w.shared = min(w.since, f.SentAt), w.shared || points >= p.wallPoints()
-	if f.SentAt > w.failedAt+IdleMs {
-		w.tried = min(w.tried, sureProbes-2*lastProbes) // the server may have come back meanwhile
+	if w.lately += int(one(f.Failures == 0)); f.SentAt > w.failedAt+w.quickMs+IdleMs {
+		w.lately = 0 // the server may have come back meanwhile
 	}
 	w.failedAt = max(w.failedAt, f.SentAt, f.SentAt+a.WaitMs-secondMs)
 	w.quickMs, w.stated, w.deserted = now-f.SentAt, a.WaitMs > 0, l.flights.Size == 0
@@ -147,7 +148,6 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 		(p.state != Searching || points > 1 || cause == Refused || len(w.strikes) > 1 && p.proofs > 1)
 	if probe {
 		w.probes++
-		w.tried += int(one(f.Failures == 0 || !f.Untried))
 	} else if !w.standing && expected && !w.shared && !w.stated && p.suspicious(l) {
 		p.state, p.since, l.Change = Testing, 0, Doubted
 	} else if !w.standing && !explained && (w.shared || expected || w.stated) {
