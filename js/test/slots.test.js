@@ -26,13 +26,20 @@ const cases = {
     ],
     sent: [[40, 41]],
   },
-  "a job starts with six, and doubles each round trip": {
+  "nor does one bare refusal hold a click": {
+    calls: [
+      [0, 1, 10, 429],
+      [100, 1, 40],
+    ],
+    sent: [[100, 2]],
+  },
+  "a job starts with six, then 24, and doubles each round trip": {
     calls: [[0, 500, 200]],
     sent: [
       [199, 6],
-      [200, 18],
-      [400, 42],
-      [600, 90],
+      [200, 30],
+      [400, 78],
+      [600, 174],
     ],
   },
   "a job with no answers doubles once it has stalled": {

@@ -21,7 +21,7 @@ func main() {
 		{"ABANDON_MS", g.AbandonMs}, {"MAX_LINGERING", g.MaxLingering}, {"MAX_TEXT_BYTES", g.MaxTextBytes}, {"MAX_FIELD_BYTES", hint.MaxFieldBytes},
 
 		{"SCREENFUL", g.Screenful}, {"FIRST_ANSWER_MS", g.FirstAnswerMs}, {"MAX_SLOTS", g.MaxSlots}, {"WORTHWHILE_GAIN", g.WorthwhileGain},
-		{"ROUND_MS", g.RoundMs}, {"STALL_MS", g.StallMs}, {"ALONE_MS", g.AloneMs}, {"MAX_NESTED", g.MaxNested}, {"MAX_REMEMBERED", g.MaxRemembered},
+		{"SECOND_SLOTS", g.SecondSlots}, {"ROUND_MS", g.RoundMs}, {"STALL_MS", g.StallMs}, {"ALONE_MS", g.AloneMs}, {"MAX_NESTED", g.MaxNested}, {"MAX_REMEMBERED", g.MaxRemembered},
 
 		{"WRITE", g.Write}, {"TASK", g.Task}, {"ORDERED", g.Ordered}, {"COLLAPSIBLE", g.Collapsible}, {"KEYED", g.Keyed},
 		{"ONE_SHOT", g.OneShot}, {"LIGHT", g.Light}, {"HELD", g.Held}, {"SENT", g.Sent}, {"DELIVERED", g.Delivered},

@@ -16,6 +16,8 @@ const (
 	MaxSlots = 256
 	// A job's slots double each round trip, and go back if answers did not come WorthwhileGain times as fast.
 	WorthwhileGain = 1.2
+	// They grow to SecondSlots at least. The round that this saves is a tenth of the time of 500 quick calls.
+	SecondSlots = 24
 	// RoundMs is the shortest round. More slots would only outrun the page itself, and meet a limit in a larger crowd.
 	RoundMs = 25
 	// StallMs with no answer is no sign of a limit, since refusals are quick. A job's slots then double too, and
@@ -218,7 +220,7 @@ func (s *scope) answered(c *call, result limit.Result, now Millis) {
 	}
 	rate := float64(t.answers) / max(now-t.from, 1)
 	if t.grew = !t.grew || rate >= t.rate*WorthwhileGain; t.grew {
-		t.limit = min(2*t.limit, MaxSlots)
+		t.limit = min(max(2*t.limit, SecondSlots), MaxSlots)
 	} else {
 		t.limit = max(t.limit/2, DefaultSlots)
 	}

@@ -86,7 +86,7 @@ func TestJobsFinishAgainstRealServersLimits(t *testing.T) {
 				}
 				return r
 			})
-		}, nil, 150, 40, 1.4 * 180_000},
+		}, nil, 150, 60, 1.4 * 180_000},
 		{"Shopify", func() sim.Server {
 			return styled(&sim.Bucket{PerSecond: 2, Burst: 40}, 429, func(_ Millis, q sim.Quota) string {
 				return fmt.Sprintf("x-shopify-shop-api-call-limit:%.0f/40", 40-q.Remaining)

@@ -13,10 +13,11 @@ export let era = 0;
 
 /** Milliseconds that never go back, and go on from where they were under whichever clock is installed. */
 export function now(): number {
-  const time = performance.now();
-  if (source !== performance.now || timers !== setTimeout) {
+  const clock = performance;
+  const time = clock.now();
+  if (source !== clock.now || timers !== setTimeout) {
     if (era++) offset = latest - time;
-    source = performance.now;
+    source = clock.now;
     timers = setTimeout;
   }
   latest = Math.max(latest, time + offset);

@@ -21,7 +21,7 @@ interface Scope {
   /** Missing where the number of slots is fixed. */
   slots?: Slots;
   arrivedAt: number;
-  /** Since the last success, while the core may still come. */
+  /** Since the last success, while the core may still come. A refusal counts as three. */
   failures: number;
   /** The server has spoken of a limit, which only the core can weigh. */
   stopped?: boolean;
@@ -174,8 +174,8 @@ export class Gate implements Engine {
     scope.slots?.answered(!troubled, scope.waiting.size > 0, now());
     if (this.#loading) {
       // A failure speaks only for its own request, whose retry waits for the core without a slot.
-      scope.failures = troubled ? scope.failures + 1 : 0;
-      scope.stopped ||= !!told || status === 429 || LOW_QUOTA.test(fields);
+      scope.failures = troubled ? scope.failures + (status === 429 ? 3 : 1) : 0;
+      scope.stopped ||= !!told || LOW_QUOTA.test(fields);
       const wanted =
         troubled ||
         facts & (C.RETRY_ASKED | C.REFUSAL) ||
@@ -261,7 +261,7 @@ export class Gate implements Engine {
     let wakeAt = Infinity;
     for (const [name, scope] of this.#scopes) {
       const { waiting, ahead, active } = scope;
-      // A job whose first calls have all failed is the core's to judge.
+      // A job whose calls have begun to fail is the core's to judge.
       const failing = scope.failures >= C.DEFAULT_SLOTS && waiting.size > C.SCREENFUL;
       for (const line of scope.stopped ? [] : failing ? [ahead] : [ahead, waiting]) {
         for (const call of line) {

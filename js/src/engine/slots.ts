@@ -4,6 +4,7 @@ import {
   MAX_SLOTS,
   ROUND_MS,
   SCREENFUL,
+  SECOND_SLOTS,
   STALL_MS,
   WORTHWHILE_GAIN,
 } from "../call/constants.js";
@@ -68,7 +69,9 @@ export class Slots {
       if (++this.#answers < this.#limit || now - this.#from < ROUND_MS) return;
       const rate = this.#answers / (now - this.#from);
       const paid = rate >= this.#rate * WORTHWHILE_GAIN;
-      this.#limit = paid ? Math.min(2 * this.#limit, MAX_SLOTS) : Math.max(this.#limit >> 1, DEFAULT_SLOTS);
+      this.#limit = paid
+        ? Math.min(Math.max(2 * this.#limit, SECOND_SLOTS), MAX_SLOTS)
+        : Math.max(this.#limit >> 1, DEFAULT_SLOTS);
       this.#rate = paid ? rate : 0;
     }
     this.#answers = 0;

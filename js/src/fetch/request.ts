@@ -170,9 +170,10 @@ export class RequestCall extends Call implements FetchCall {
     }
     if (outcome.status > 399 || outcome.fields) outcome.facts = this.#factsOf(response);
     const followed = this.variant && this.host.engine.followed(this);
-    if (!followed && !mayTellInBody(response)) return this.report(outcome);
+    const telling = outcome.status > 399 && mayTellInBody(response);
+    if (!followed && !telling) return this.report(outcome);
     const look = async () => {
-      if (mayTellInBody(response)) outcome.fields += await bodyField(response).catch(() => "");
+      if (telling) outcome.fields += await bodyField(response).catch(() => "");
       if (this.variant && !(await fitsSharing(response).catch(() => false))) outcome.facts |= C.OVERSIZE;
       if (attempt === this.attempt) this.report(outcome);
     };

@@ -9,6 +9,10 @@ import (
 // 1: /api/feed says little about /api/report, but several such successes look like a job.
 const oneNeighbour = 4
 
+// A server begins to count a run when its first request arrives. That is before its answer, and within connectMs of
+// its leaving even if a connection had to be opened.
+const connectMs = 150
+
 // history holds the latest requests that a scope's server took, for a limit that is yet to show itself.
 type history struct {
 	_ list.Incomparable
@@ -30,7 +34,7 @@ func (t *Table) Passes() int { return t.history.count }
 
 func (h *history) add(f *Flight, now Millis) {
 	if h.run == 0 || f.MadeAt > h.lastAt+limit.IdleMs {
-		h.run, h.from = 0, f.SentAt
+		h.run, h.from = 0, min(now, f.SentAt+connectMs)
 	}
 	h.run++
 	h.lastAt = now
