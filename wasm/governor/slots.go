@@ -105,7 +105,7 @@ func (g *Governor) arrive(c *call, at Millis) {
 		last.alone = false
 	}
 	s.lastArrival, s.lastSequence, s.arrivedAt = c, c.sequence, at
-	if c.flags&MayBeNested != 0 && (s.inFlight < t.limit || s.sending(c.route())) {
+	if c.flags&MayBeNested != 0 && (s.inFlight < t.limit || t.adaptive && !t.http1 && calls <= Screenful || s.sending(c.route())) {
 		c.flags &^= MayBeNested
 	}
 	if calls <= Screenful || c.alone {
@@ -163,7 +163,13 @@ func (s *scope) slotAt(c *call, now Millis) Millis {
 func (s *scope) youngest() Millis { return s.routes.Flights.Last().SentAt }
 
 // sending reports whether an attempt on a route is in flight.
-func (s *scope) sending(route uint32) bool { return s.inFlightOn(route) > 0 }
+func (s *scope) sending(route uint32) bool {
+	n := s.routes.Flights.Head
+	for n != nil && routeOf(&n.Item.Key) != route {
+		n = n.Next
+	}
+	return n != nil
+}
 
 // took counts a start against adaptive slots.
 func (s *scope) took(c *call, now Millis) {
