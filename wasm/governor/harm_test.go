@@ -202,3 +202,35 @@ func TestAStreamOfSingleCallsWaitsForAProvenRate(t *testing.T) {
 	assert.Equal(t, 300, succeeded)
 	assert.Less(t, w.Refusals, 120)
 }
+
+func TestWorkersThatAwaitEachCallAreNotSlowedByBrokenOnes(t *testing.T) {
+	for _, status := range []int{429, 502, 503} {
+		for _, workers := range []int{1, 4, 16} {
+			w := sim.New(1, 30, breaking(status, "", "3", "7"))
+			calls := w.Open(Config{}).Loop("/items/%d", 300, workers)
+			w.Run()
+			var good, slowest Millis
+			for _, c := range *calls {
+				if c.OK() {
+					good += c.TookMs()
+				}
+				slowest = max(slowest, c.TookMs())
+			}
+			succeeded, _ := sim.Summary(*calls)
+			assert.Equal(t, 240, succeeded)
+			assert.Less(t, good/240, 1.25*50+150, "%d, %d workers", status, workers)
+			assert.Less(t, slowest, 15_000.0, "%d, %d workers", status, workers)
+		}
+	}
+}
+
+func TestWorkersThatAwaitEachCallLearnAHiddenWindow(t *testing.T) {
+	for _, workers := range []int{1, 4, 16} {
+		w := sim.New(1, 30, sim.Limited(&sim.Window{Limit: 50, Ms: 30_000}, sim.Bare(429)))
+		calls := w.Open(Config{}).Loop("/items/%d", 300, workers)
+		w.Run()
+		succeeded, lengthMs := sim.Summary(*calls)
+		assert.GreaterOrEqual(t, succeeded, map[int]int{1: 285, 4: 300, 16: 300}[workers], "one worker's calls are each made by itself")
+		assert.Less(t, lengthMs, 1.5*150_000, workers)
+	}
+}

@@ -27,7 +27,6 @@ export function countedStream(body: ReadableStream, begin: () => void, end: (don
           if (!value) break;
           if (!value.length) continue;
           idle = setTimeout(end, IDLE_MS, false);
-          (idle as { unref?(): void }).unref?.();
           // A byte stream takes the buffer that it is given, which may be shared.
           return controller.enqueue(new Uint8Array(value));
         }

@@ -20,7 +20,7 @@ var rules = []struct{ name, file, on, off string }{
 	{"one refusal raises it where a limit is known", "wall.go", "expected := p.state > Testing &&", "expected := false &&"},
 	{"a stated wait raises it", "wall.go", "|| expected || w.stated)", "|| expected)"},
 	{"a failure that a later call overtook is no evidence", "wall.go", "f.number < w.newestPass &&", "false &&"},
-	{"nor is a repeat, while untried calls wait", "wall.go", "if f.Failures > 0 && f.Untried &&", "if false &&"},
+	{"nor is a repeat, while untried calls wait", "wall.go", "if f.Failures > 0 && (f.Untried ||", "if false && (f.Untried ||"},
 	{"probes grow apart", "wall.go", "max(gapMs, probeGrowth*(w.failedAt-w.since))", "max(gapMs, 0)"},
 	{"a probe waits for a round length", "wall.go", "end < w.failedAt+1.5*gapMs", "false"},
 	{"or for the end of a known window", "wall.go", "p.window > 0 && alike(p.used(), p.window) &&", "false &&"},

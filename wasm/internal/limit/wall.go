@@ -127,7 +127,7 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 		w.cause = max(p.cause, Failed*Result(one(p.state == Open))) // a limiter refuses in one way
 	}
 	// A call that fails again, where none like it has been seen to pass, may be broken. An untried one must say.
-	if f.Failures > 0 && f.Untried && !w.standing && (p.proofs == 0 || p.state <= Testing || f.Failures >= brokenAfter) && a.WaitMs == 0 {
+	if f.Failures > 0 && (f.Untried || p.proofs == 0 && l.scatter.alone()) && !w.standing && (p.proofs == 0 || p.state <= Testing || f.Failures >= brokenAfter) && a.WaitMs == 0 {
 		w.strikes, w.suspect = append(w.strikes[max(len(w.strikes)+1-maxStrikes, 0):], strike{0, f.number, 0}), true
 		return
 	}
