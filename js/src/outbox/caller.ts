@@ -26,7 +26,7 @@ export class Caller {
   /** The governor's call has ended without settling this one: goes on minding its signal and its timeout. */
   outlive(place: Place): void {
     if (!this.#call) return;
-    const { url, madeAt, options } = this.#call;
+    const { url, madeAt, options, host } = this.#call;
     const { signal, timeout } = options;
     this.#call = undefined;
     if (signal?.aborted) {
@@ -37,7 +37,7 @@ export class Caller {
     signal?.addEventListener("abort", abort);
     // A call that is held and never let go keeps the time, and gives the governor's own error.
     const clock = timeout
-      ? place(url, { method: "POST", durable: true, timeout: Math.max(1, madeAt + timeout - performance.now()) })
+      ? place(url, { method: "POST", durable: true, timeout: Math.max(1, madeAt + timeout - host.now) })
       : undefined;
     if (clock?.call) clock.call.kept = true;
     clock?.response.catch((error) => this.reject(error));
