@@ -2,7 +2,7 @@
 
 ADDR ?= 127.0.0.1:8080
 # The benchmark parts to run: directories under e2e/bench.
-PART ?= cost scale load pages limits sweep apis durable hooks admission limiter sockets typists jobs search
+PART ?= cost scale load pages limits sweep apis durable hooks admission limiter sockets routes typists jobs search
 
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint
@@ -36,16 +36,18 @@ test: chromium lint
 	go test -race ./wasm/... ./server/... ./demo/...
 	go test -count=1 -p 3 $(TAGS) ./e2e/...
 
-# Adds the checks that need more programs or more time: Firefox, the alert rules, more bundlers, and the
-# learner with each of its rules switched off.
+# Adds the checks that need more programs or more time: Firefox, the alert rules, more bundlers, Gin, gRPC and
+# Connect, and the learner with each of its rules switched off.
 test-all:
 	.ci/need firefox-esr firefox-esr firefox
 	.ci/need prometheus promtool
 	$(MAKE) test TAGS=-tags=all
 	go test -count=1 -tags=all -timeout 20m ./server/metrics/... ./wasm/internal/limit
+	cd e2e/frameworks && $(LINT) run ./... && go test -count=1 ./...
 
 bench: chromium build e2e/bench/$(NPM)
 	$(if $(filter limits,$(PART)),.ci/need nginx-light nginx /usr/sbin/nginx)
+	$(if $(filter routes,$(PART)),.ci/need postgresql initdb $(wildcard /usr/lib/postgresql/*/bin/initdb))
 	cd e2e/bench && for part in $(PART); do go run ./$$part -write || exit 1; done
 
 screenshot: chromium build

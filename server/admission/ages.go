@@ -55,5 +55,3 @@ func (a *ages) at(share float64) time.Duration {
 	}
 	return duration(1e-6 * math.Exp2(float64(band)/bandsPerDoubling))
 }
-
-func duration(s seconds) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -22,7 +22,7 @@ type BulkheadConfig struct {
 
 // Bulkhead bounds the calls to one dependency, so that when it is slow only the requests that use it suffer. Its
 // limit is fixed; its queue is a Limiter's. It is safe for concurrent use, and has nothing to close.
-type Bulkhead struct{ gate *gate }
+type Bulkhead struct{ core *core }
 
 // NewBulkhead returns a Bulkhead, or an error that names each bad field.
 func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
@@ -33,13 +33,8 @@ func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
 	); err != nil {
 		return nil, err
 	}
-	g := &gate{
-		maxQueue:  cmp.Or(config.MaxQueue, defaultMaxQueue),
-		log:       refusalLog{logger: cmp.Or(config.Logger, slog.Default())},
-		estimator: newEstimator(config.Limit, true),
-		backlog:   backlog{maxWait: config.MaxWait.Seconds()},
-	}
-	return &Bulkhead{g.init(ReasonBulkhead, ReasonBudget)}, nil
+	c := &core{maxLimit: config.Limit, maxQueue: cmp.Or(config.MaxQueue, defaultMaxQueue), maxWait: config.MaxWait.Seconds()}
+	return &Bulkhead{c.init(cmp.Or(config.Logger, slog.Default()), ReasonBulkhead, ReasonBudget)}, nil
 }
 
 // Acquire takes a slot, waiting briefly if there is none. Its error is a *Refusal, or ctx's own.
@@ -50,12 +45,10 @@ func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
 func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
 	var caller Caller
 	x, hosted := ctx.Value(exchangeKey{}).(*exchange)
-	if hosted = hosted && x.permit.goAway(); hosted {
+	if hosted = hosted && x.permit.pause(inBulkhead); hosted {
 		caller = x.callerNow()
-	} else if b.gate.acquireBriskly(ctx, caller, &permit) {
-		return permit, nil
 	}
-	level, refusal, err := b.gate.acquire(ctx, caller, &permit)
+	level, refusal, err := b.core.acquire(ctx, caller, routeKey{}, &permit)
 	if refusal.reason != "" {
 		err = refusal.err()
 	}
@@ -64,11 +57,11 @@ func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
 		if err == nil {
 			permit.host = x
 		} else {
-			x.permit.comeBack()
+			x.permit.resume(inBulkhead)
 		}
 	}
 	return permit, err
 }
 
 // Stats returns the current state.
-func (b *Bulkhead) Stats() Stats { return b.gate.stats() }
+func (b *Bulkhead) Stats() Stats { return b.core.stats() }

@@ -23,6 +23,8 @@ type Caller struct {
 	Priority Priority
 	// Client is the key for fairness and for the quota.
 	Client string
+	// Route names the kind of work. Each kind is judged and held back by itself.
+	Route string
 	// Budget is how long the caller will still wait for the result, where its context has no deadline to say so.
 	// Zero is no limit.
 	Budget time.Duration

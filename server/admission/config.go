@@ -16,27 +16,35 @@ type Config struct {
 	// MaxQueue is the most requests that wait for a slot. Default: 10,000.
 	MaxQueue int
 	// MaxWait is the longest that a request waits for a slot. Under lasting overload waits are far shorter.
-	// Default: 1 s, or ten times the usual latency if that is more, up to 10 s; 3 s until a request has ended.
+	// Default: ten times the usual latency, from 1 s (5 s for a limit that was learned) up to 10 s. While a route is on
+	// trial, 30 s or more.
 	MaxWait time.Duration
 
-	// Classify gives a request its priority. CORS preflights are always Exempt. Default: DefaultClassify.
+	// Classify gives a request its priority. Default: DefaultClassify.
 	Classify func(*http.Request) Priority
 	// ClientKey names who sent a request: an account, an API key, or RemoteIP. Under overload the clients that ask
 	// for the most are refused first. Default: all requests count as one client.
 	ClientKey func(*http.Request) string
+	// Route names a request's kind, for an API whose paths do not, such as GraphQL. Default, and where it returns "":
+	// the method and the path with its IDs collapsed.
+	Route func(*http.Request) string
 	// Quota caps each client's rate, even on an idle server. Without ClientKey, all share one quota.
 	// Default: none.
 	Quota Quota
 
+	// Observe holds nothing back, and estimates in Stats.WouldRefuse what would have been refused. Close still refuses.
+	Observe bool
+
 	// Memory replaces the reading of live heap as a share of the memory limit (GOMEMLIMIT or the cgroup's). From
 	// 0.8 less is admitted, and at 0.95 nothing.
 	Memory func() float64
-	// CPU replaces the reading of how long goroutines wait for a CPU. From 10 ms less is admitted.
+	// CPU replaces the reading of how long goroutines wait for a CPU. From 10 ms a share of arrivals is refused.
 	//
 	// Both are called up to ten times a second, and must neither block nor call the Limiter.
 	CPU func() time.Duration
 
-	// Logger gets a summary of refusals, at most every ten seconds. Default: slog.Default().
+	// Logger gets each change of a route's state, and a summary of refusals at most every ten seconds.
+	// Default: slog.Default().
 	Logger *slog.Logger
 }
 

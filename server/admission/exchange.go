@@ -1,19 +1,11 @@
 package admission
 
 import (
-	"bufio"
 	"context"
 	"io"
-	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
-	"time"
 )
-
-// leastStreamGrace is the least time that a handler has to return after its first flush. A proxy flushes every
-// response of unknown length, so a flush alone does not make a stream.
-const leastStreamGrace = 10 * time.Millisecond
 
 type exchangeKey struct{}
 
@@ -21,7 +13,6 @@ type exchangeKey struct{}
 type exchange struct {
 	context.Context
 	caller  Caller
-	began   seconds
 	permit  Permit
 	level   atomic.Int32 // hundredths
 	writer  responseWriter
@@ -36,12 +27,14 @@ func (x *exchange) Value(key any) any {
 }
 
 func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
-	x.began = x.permit.slot.start
 	x.writer = responseWriter{ResponseWriter: w, exchange: x}
 	x.request = *r.WithContext(x)
-	how := cutShort // if it panics
+	if r.Body != nil && r.Body != http.NoBody {
+		x.request.Body = &requestBody{r.Body, &x.permit}
+	}
+	served := false // if it panics
 	defer func() {
-		x.permit.end(how)
+		x.permit.end(served)
 		if x.writer.grace != nil {
 			x.writer.grace.Stop()
 		}
@@ -55,12 +48,10 @@ func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Reque
 	}()
 	next.ServeHTTP(&x.writer, &x.request)
 	x.writer.stamp()
-	switch status := x.writer.status; {
-	case x.Err() != nil, status == http.StatusTooManyRequests:
-	case status >= http.StatusInternalServerError:
-		how = failed
-	default:
-		how = finished
+	if w := &x.writer; x.Err() == nil {
+		served = w.status != http.StatusTooManyRequests && w.status < http.StatusInternalServerError
+	} else { // A handler that does not notice that its caller has gone still does all the work.
+		served = w.status < http.StatusBadRequest && (w.status != 0 || w.written > 0)
 	}
 }
 
@@ -68,7 +59,7 @@ func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Reque
 func (x *exchange) callerNow() Caller {
 	caller := x.caller
 	if caller.Budget != 0 {
-		caller.Budget = max(1, caller.Budget-duration(x.permit.gate.now()-x.began))
+		caller.Budget = max(1, caller.Budget-duration(x.permit.core.now()-x.permit.admittedAt))
 	}
 	return caller
 }
@@ -81,73 +72,23 @@ func (x *exchange) raiseLevel(level float64) {
 	}
 }
 
-// responseWriter adds the level as the header goes out, and notices streams. httpsnoop would wrap more exactly, but
-// costs more than the rest of the middleware together.
-type responseWriter struct {
-	http.ResponseWriter
-	exchange *exchange
-	field    [1]string
-	status   int
-	grace    *time.Timer
+// requestBody stops the request's clock while the client is slow to send.
+type requestBody struct {
+	io.ReadCloser
+	permit *Permit
 }
 
-// stamp sets the level, once. If a service behind a proxy has set a higher one, that stays.
-func (w *responseWriter) stamp() {
-	if w.field[0] != "" {
-		return
+func (b *requestBody) Read(into []byte) (int, error) {
+	if b.permit.pause(onClient) {
+		defer b.permit.resume(onClient)
 	}
-	w.field[0] = levelFields[w.exchange.level.Load()]
-	header := w.Header()
-	if theirs := header[backpressureField]; len(theirs) == 0 || theirs[0] < w.field[0] {
-		header[backpressureField] = w.field[:]
+	return b.ReadCloser.Read(into)
+}
+
+// Close may read what is left of the body.
+func (b *requestBody) Close() error {
+	if b.permit.pause(onClient) {
+		defer b.permit.resume(onClient)
 	}
+	return b.ReadCloser.Close()
 }
-
-func (w *responseWriter) WriteHeader(status int) {
-	if status >= http.StatusOK {
-		w.status = status
-		w.stamp()
-	}
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *responseWriter) Write(data []byte) (int, error) {
-	w.stamp()
-	return w.ResponseWriter.Write(data)
-}
-
-func (w *responseWriter) WriteString(text string) (int, error) {
-	w.stamp()
-	return io.WriteString(w.ResponseWriter, text)
-}
-
-// ReadFrom keeps sendfile working.
-func (w *responseWriter) ReadFrom(source io.Reader) (int64, error) {
-	w.stamp()
-	return io.Copy(w.ResponseWriter, source)
-}
-
-func (w *responseWriter) Flush() { _ = w.FlushError() }
-
-func (w *responseWriter) FlushError() error {
-	w.stamp()
-	if x := w.exchange; w.grace == nil {
-		grace := max(leastStreamGrace, duration(x.permit.gate.now()-x.began))
-		if strings.HasPrefix(w.Header().Get("Content-Type"), "text/event-stream") {
-			x.permit.stream()
-		}
-		w.grace = time.AfterFunc(grace, x.permit.stream)
-	}
-	return http.NewResponseController(w.ResponseWriter).Flush()
-}
-
-func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err == nil {
-		w.exchange.permit.stream()
-	}
-	return conn, buffers, err
-}
-
-// Unwrap lets http.ResponseController reach deadlines and full duplex.
-func (w *responseWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

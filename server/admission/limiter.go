@@ -1,5 +1,6 @@
-// Package admission keeps a server at the load it can finish. It learns how many requests the server can work on at
-// once, queues a burst, refuses a lasting excess quickly, and tells clients how much room there is.
+// Package admission keeps a server at the load it can finish. It holds nothing back until a route shows a growing queue.
+// Then it learns how many of that route's requests can be worked on at once, queues a burst, and refuses a lasting
+// excess quickly. It tells clients how much room there is.
 //
 //	limiter, err := admission.New(admission.Config{})
 //	if err != nil {
@@ -8,22 +9,24 @@
 //	defer limiter.Close()
 //	return http.ListenAndServe(addr, limiter.Middleware(mux))
 //
-// It runs no goroutine of its own, and works inside a testing/synctest bubble if it is made there.
+// It keeps no goroutine running, and works inside a testing/synctest bubble if it is made there.
 package admission
 
 import (
 	"context"
-	"math/rand/v2"
+	"errors"
+	"maps"
 	"runtime"
 
 	"github.com/flyball/flyball/server/internal/pressure"
 )
 
-// Limiter admits work under an adaptive concurrency limit. It is safe for concurrent use.
+// Limiter admits work, under an adaptive limit for each route that needs one. It is safe for concurrent use.
 type Limiter struct {
-	config Config
-	gate   *gate
-	quotas *quotas // nil without a quota
+	config     Config
+	core       *core
+	quotas     *quotas // nil without a quota
+	preflights preflights
 }
 
 // New returns a Limiter, or an error that names each bad field.
@@ -32,19 +35,22 @@ func New(config Config) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Limiter{config: config, gate: &gate{
-		maxQueue:  config.MaxQueue,
-		log:       refusalLog{logger: config.Logger},
-		estimator: newEstimator(config.MaxLimit, false),
-		backlog:   backlog{maxWait: config.MaxWait.Seconds()},
-		squeeze:   squeeze{monitor: pressure.New(pressure.Readings{Memory: config.Memory, CPU: config.CPU})},
-	}}
-	if config.CPU == nil {
-		l.gate.squeeze.cpus = runtime.GOMAXPROCS(0)
+	c := &core{
+		maxLimit: config.MaxLimit, maxQueue: config.MaxQueue, maxWait: config.MaxWait.Seconds(), observe: config.Observe,
+		routes: newRoutes(), cpuGiven: config.CPU != nil, monitor: pressure.New(pressure.Readings{Memory: config.Memory, CPU: config.CPU}),
 	}
-	l.gate.init(ReasonOverload, ReasonBudget, ReasonQuota, ReasonMemory, ReasonShutdown)
+	if !c.cpuGiven && !c.observe {
+		c.cpu = &cpu{rounds: pressure.Rounds{Least: runtime.GOMAXPROCS(0)}}
+	}
+	l := &Limiter{config: config, core: c.init(config.Logger, ReasonOverload, ReasonBudget, ReasonQuota, ReasonMemory, ReasonShutdown)}
+	if config.Observe {
+		c.wouldRefuse = maps.Clone(c.refused)
+	}
 	if config.Quota != (Quota{}) {
-		if l.quotas, err = newQuotas(config.Quota); err != nil {
+		var other error
+		l.quotas, err = newQuotas(config.Quota)
+		l.preflights, other = newPreflights(config.Quota)
+		if err = errors.Join(err, other); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +64,7 @@ func (l *Limiter) Acquire(ctx context.Context) (permit Permit, err error) {
 	return permit, err
 }
 
-// AcquireFor is Acquire with a priority, a client key or a budget.
+// AcquireFor is Acquire with a priority, a client key, a route or a budget.
 func (l *Limiter) AcquireFor(ctx context.Context, caller Caller) (permit Permit, err error) {
 	err = l.acquire(ctx, caller, &permit)
 	return permit, err
@@ -68,55 +74,28 @@ func (l *Limiter) acquire(ctx context.Context, caller Caller, permit *Permit) er
 	if caller.Priority >= Exempt {
 		return nil
 	}
+	key := namedRoute(caller.Route)
 	if l.quotas != nil {
 		if allowance := l.quotas.spend(caller.Client); !allowance.granted {
-			_, refusal := l.overQuota(allowance)
-			return refusal.err()
+			if _, refusal := l.core.overQuota(key, allowance); refusal.reason != "" {
+				return refusal.err()
+			}
 		}
 	}
-	if l.gate.acquireBriskly(ctx, caller, permit) {
-		return nil
-	}
-	_, refusal, err := l.gate.acquire(ctx, caller, permit)
+	_, refusal, err := l.core.acquire(ctx, caller, key, permit)
 	if refusal.reason != "" {
 		return refusal.err()
 	}
 	return err
 }
 
-// overQuota counts a request that its client's quota does not allow, and returns the level and the refusal.
-func (l *Limiter) overQuota(a allowance) (float64, verdict) {
-	g := l.gate
-	now := g.lock()
-	g.arrived++
-	g.refused[ReasonQuota]++
-	level := g.level.value
-	g.mu.Unlock()
-	g.log.note(g, now)
-	// A tenth more at most: the wait is this client's own, so it needs little spreading.
-	return level, verdict{ReasonQuota, a.reset * (1 + rand.Float64()/10)}
-}
-
 // Stats returns the current state. It is cheap enough to poll.
-func (l *Limiter) Stats() Stats { return l.gate.stats() }
+func (l *Limiter) Stats() Stats { return l.core.stats() }
 
 // Close refuses new and waiting work with ReasonShutdown. Admitted work goes on. It always returns nil.
 func (l *Limiter) Close() error {
-	g := l.gate
-	now := g.lock()
-	if !g.closed {
-		g.closed = true
-		g.setLimit()
-		g.expire(now)
-		if g.timer != nil {
-			g.timer.Stop()
-		}
-		if g.completed == g.admitted {
-			close(g.drained)
-		}
-	}
-	g.mu.Unlock()
-	g.log.flush(g)
+	l.core.close()
+	l.core.log.flush(l.core)
 	return nil
 }
 
@@ -125,12 +104,12 @@ func (l *Limiter) Close() error {
 func (l *Limiter) Shutdown(ctx context.Context) error {
 	_ = l.Close()
 	select {
-	case <-l.gate.drained:
+	case <-l.core.drained:
 		return nil
 	default:
 	}
 	select {
-	case <-l.gate.drained:
+	case <-l.core.drained:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -160,18 +160,20 @@ func TestShutdownRefusesNewWorkAndFinishesAdmitted(t *testing.T) {
 	})
 }
 
-func TestLogSummarisesRefusals(t *testing.T) {
+func TestLogGivesEachChangeItsReasonAndSummarisesRefusals(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
 		limiter := newLimiter(t, admission.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		offer(limiter.Middleware(workers(1, 50*time.Millisecond)), 25*time.Second, &traffic{perSecond: 60})
+		offer(limiter.Middleware(workers(1, 50*time.Millisecond)), 25*time.Second, &traffic{perSecond: 60, path: "/"})
 		assert.Greater(t, limiter.Stats().Refused.Total(), uint64(500))
-		assert.Equal(t, 3, strings.Count(log.String(), "\n"), log.String())
+		assert.InDelta(t, 2.5, strings.Count(log.String(), "refusing requests"), 0.5, log.String())
+		time.Sleep(time.Minute)
+		limiter.Stats()
+		assert.Regexp(t, `(?s)route="GET /" state=trial reason="latency keeps rising.*state=limited reason="holding back lowered.*state=free reason="there is room`, log.String())
 		assert.Contains(t, log.String(), "refused.overload=")
 	})
 }
 
-// The calls are short enough here to take the path that reads no clock.
 func TestCountsBalanceUnderContention(t *testing.T) {
 	limiter := newLimiter(t, admission.Config{MaxLimit: 6})
 	var group sync.WaitGroup
@@ -210,7 +212,7 @@ func TestBuildsForJavaScriptHostsWithFewDependencies(t *testing.T) {
 	out, err := list.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Contains(t, string(out), "syscall/js")
-	assert.NotRegexp(t, "nats|sqlite|prometheus", string(out))
+	assert.NotRegexp(t, "nats|redis|sqlite|prometheus", string(out))
 }
 
 func TestFixedSetOfCallersWaitsItsTurn(t *testing.T) {

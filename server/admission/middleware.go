@@ -2,22 +2,20 @@ package admission
 
 import "net/http"
 
-// Middleware admits or refuses each request to next, and puts the level on every response.
+// Middleware admits or refuses each request to next, and puts its route's level on every response.
 //
-// Put CORS handling outside it, so that refusals can be read cross-origin; see ExposedHeaders. A request that
-// panics, is cancelled, hijacks its connection or streams is no latency sample, and a stream holds no slot.
+// Put CORS handling outside it, so that refusals can be read cross-origin; see ExposedHeaders. Time spent waiting for
+// the client to send or to take a body is not latency, and a stream holds no slot.
 func (l *Limiter) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller := l.callerOf(r)
-		if caller.Priority >= Exempt {
-			l.gate.lock()
-			level := l.gate.level.value
-			l.gate.mu.Unlock()
-			w.Header()[backpressureField] = []string{levelFields[hundredths(level)]}
+		priority := l.config.Classify(r)
+		if priority >= Exempt {
+			w.Header()[backpressureField] = []string{levelFields[hundredths(l.core.level())]}
 			next.ServeHTTP(w, r)
 			return
 		}
 		var permit Permit
+		caller := l.callerOf(r, priority)
 		level, refusal := l.admit(w, r, caller, &permit)
 		if refusal.reason != "" {
 			refusal.write(w, r, "", levelFields[hundredths(level)])
@@ -29,16 +27,13 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 	})
 }
 
-func (l *Limiter) callerOf(r *http.Request) Caller {
-	if r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != "" {
-		return Caller{Priority: Exempt}
-	}
-	caller := Caller{Priority: l.config.Classify(r)}
-	if caller.Priority >= Exempt {
-		return caller
-	}
+func (l *Limiter) callerOf(r *http.Request, priority Priority) Caller {
+	caller := Caller{Priority: priority}
 	if l.config.ClientKey != nil {
 		caller.Client = l.config.ClientKey(r)
+	}
+	if l.config.Route != nil {
+		caller.Route = l.config.Route(r)
 	}
 	for _, field := range r.Header[backpressureField] {
 		caller.readBackpressure(field)
@@ -47,18 +42,39 @@ func (l *Limiter) callerOf(r *http.Request) Caller {
 }
 
 func (l *Limiter) admit(w http.ResponseWriter, r *http.Request, caller Caller, permit *Permit) (float64, verdict) {
+	var key routeKey
+	if caller.Route != "" {
+		key = namedRoute(caller.Route)
+	} else {
+		key = pathRoute(r.Method, r.URL.Path)
+	}
 	if l.quotas != nil {
-		allowance := l.quotas.spend(caller.Client)
-		l.quotas.announce(w.Header(), allowance)
-		if !allowance.granted {
-			return l.overQuota(allowance)
+		if allowance := l.spendFor(w, r, caller.Client); !allowance.granted {
+			if level, refusal := l.core.overQuota(key, allowance); refusal.reason != "" {
+				return level, refusal
+			}
 		}
 	}
-	level, refusal, err := l.gate.acquire(r.Context(), caller, permit)
+	level, refusal, err := l.core.acquire(r.Context(), caller, key, permit)
 	if err != nil {
 		// The client may still be listening, if it was a deadline or a half-closed connection that ended the
 		// context. Writing nothing would tell it 200.
 		refusal = verdict{ReasonBudget, shortestRetry}
 	}
 	return level, refusal
+}
+
+// spendFor takes a request from its client's quota, or a preflight from the allowance for those.
+func (l *Limiter) spendFor(w http.ResponseWriter, r *http.Request, client string) allowance {
+	if isPreflight(r) {
+		return l.preflights.spend(r, client)
+	}
+	allowance := l.quotas.spend(client)
+	if allowance.granted && len(r.Header["Origin"]) > 0 {
+		l.preflights.credit(r, client)
+	}
+	if !l.config.Observe { // Clients would pace themselves to a quota that was announced.
+		l.quotas.announce(w.Header(), allowance)
+	}
+	return allowance
 }

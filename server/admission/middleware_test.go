@@ -60,7 +60,6 @@ func TestOddRequestsLoseNoPermitAndSpoilNoBaseline(t *testing.T) {
 		"refused":      (&admission.Refusal{}).ServeHTTP,
 		"event stream": stream("text/event-stream"),
 		"other stream": stream("application/x-ndjson"),
-		"long poll":    func(http.ResponseWriter, *http.Request) { time.Sleep(time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

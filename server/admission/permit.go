@@ -1,101 +1,154 @@
 package admission
 
+import "github.com/flyball/flyball/server/internal/capacity"
+
 // Permit is a slot. Call Release or Discard when the work ends; later calls do nothing, and neither does a call on
 // the zero Permit that comes with an error. Do not copy it.
 type Permit struct {
-	gate *gate
+	core *core
 	host *exchange // the request that a bulkhead's permit was taken for
 
-	untimed bool // admitted by acquireBriskly
-
-	// The rest is guarded by the gate's lock.
-	slot     slot
-	ended    bool
-	streamed bool    // it has given up its slot for good
-	away     int     // bulkheads it is in; it holds no slot meanwhile
-	worked   seconds // how long it had held its slot when it went away
+	// The rest is guarded by the core's lock.
+	visit
+	admittedAt, pausedAt seconds
+	start                seconds // moves on by the length of each pause
+	pauses               int32   // bulkheads that it is in, and waits for its client
+	bulkheads            int32   // it lends its slot at the front gate while it is in any
+	ended                bool
+	streamed             bool // it has given up its slots for good
 }
-
-// ending decides whether a request's latency is a sample.
-type ending uint8
-
-const (
-	finished ending = iota
-	cutShort
-	// failed counts only if it was slow. Quick errors would teach a baseline that no real answer can meet.
-	failed
-)
 
 // Release frees the slot and counts the time since admission as a latency sample.
-func (p *Permit) Release() {
-	if p.host != nil && p.host.Err() != nil {
-		p.end(cutShort)
-	} else {
-		p.end(finished)
+func (p *Permit) Release() { p.end(p.host == nil || p.host.Err() == nil) }
+
+// Discard frees the slot of work that failed or was cancelled. Its time counts only if it was longer than usual.
+func (p *Permit) Discard() { p.end(false) }
+
+// admit starts the clock of a request that is through the gates.
+func (c *core) admit(now seconds, r *request, p *Permit) {
+	c.admitted++
+	c.front.inFlight++
+	c.movedAt = now
+	if g := &c.front; g.paced {
+		if g.credit--; g.credit == 0 {
+			c.sweep(now)
+		}
+	}
+	p.core, p.admittedAt, p.start, p.place = c, now, now, r.place
+	if p.lane != nil {
+		c.beginVisit(now, &p.visit)
 	}
 }
 
-// Discard frees the slot without a sample. Use it for work that was cancelled, or whose time says nothing about the
-// server's load.
-func (p *Permit) Discard() { p.end(cutShort) }
-
-func (p *Permit) holdsSlot() bool { return !p.ended && !p.streamed && p.away == 0 }
-
-func (p *Permit) end(how ending) {
-	g := p.gate
-	if g == nil || p.untimed && g.releaseBriskly(p) {
+func (p *Permit) end(served bool) {
+	c := p.core
+	if c == nil {
 		return
 	}
-	now := g.lock()
+	now := c.lock()
 	if p.ended {
-		g.mu.Unlock()
+		c.unlock()
 		return
 	}
-	if p.holdsSlot() {
-		latency := -1.0
-		if took := max(0, now-p.slot.start); !p.untimed && (how == finished || how == failed && took > g.estimator.base.mean) {
-			latency = took
+	if !p.streamed {
+		outcome := p.vacate(now, served)
+		if served {
+			c.meter.Add(outcome.Latency)
 		}
-		g.give(now, p.slot, latency)
 	}
 	p.ended = true
-	if g.completed++; g.closed && g.completed == g.admitted {
-		close(g.drained)
+	if c.completed++; c.closed && c.completed == c.admitted {
+		close(c.drained)
 	}
-	g.mu.Unlock()
+	c.unlock()
 	if p.host != nil {
-		p.host.permit.comeBack()
+		p.host.permit.resume(inBulkhead)
 	}
 }
 
-// stream gives up the slot of a request that goes on, with no sample.
+// stream gives up the slots of a request that goes on. Its route takes the time so far for its latency.
 func (p *Permit) stream() {
-	now := p.gate.lock()
-	defer p.gate.mu.Unlock()
-	if p.holdsSlot() {
-		p.gate.give(now, p.slot, -1)
+	now := p.core.lock()
+	defer p.core.unlock()
+	if !p.ended && !p.streamed {
+		p.vacate(now, true)
+		p.streamed = true
 	}
-	p.streamed = true
 }
 
-// goAway lends the slot out while the request is in a bulkhead, and stops its clock. It reports false if
-// the request is over.
-func (p *Permit) goAway() bool {
-	now := p.gate.lock()
-	defer p.gate.mu.Unlock()
-	if p.holdsSlot() {
-		p.worked = now - p.slot.start
-		p.gate.give(now, p.slot, -1)
+// vacate stops the clock and passes the slots on.
+func (p *Permit) vacate(now seconds, served bool) capacity.Outcome {
+	c := p.core
+	if p.pauses > 0 {
+		p.restart(now)
 	}
-	p.away++
-	return !p.ended
+	outcome := capacity.Outcome{Latency: max(0, now-p.start), Served: served}
+	if c.movedAt = now; p.bulkheads == 0 {
+		c.front.inFlight--
+	}
+	if c.front.queue.Len() > 0 {
+		c.serve(now, &c.front)
+	}
+	if p.lane != nil {
+		if c.cpu != nil {
+			c.cpu.end(p.lane, now-p.admittedAt)
+		}
+		c.endVisit(now, &p.visit, outcome)
+	}
+	return outcome
 }
 
-// comeBack takes a slot again, over the limit if need be: admitted work is never refused.
-func (p *Permit) comeBack() {
-	now := p.gate.lock()
-	defer p.gate.mu.Unlock()
-	if p.away--; p.holdsSlot() {
-		p.slot = p.gate.take(now - p.worked)
+// absence is what a paused request is waiting for.
+type absence int32
+
+const (
+	// onClient still counts at the front gate, since it holds memory as any request does.
+	onClient absence = iota
+	inBulkhead
+)
+
+// pause stops the request's clock and lends out its place in its route's limit. It reports false if the request is over.
+func (p *Permit) pause(why absence) bool {
+	c := p.core
+	now := c.lock()
+	defer c.unlock()
+	if p.ended || p.streamed {
+		return !p.ended
 	}
+	if p.pauses++; p.pauses == 1 {
+		p.pausedAt = now
+		p.visit.pause()
+	}
+	// Most waits for a client are over in microseconds, so the next review is soon enough to pass that place on.
+	if why == inBulkhead {
+		if p.bulkheads++; p.bulkheads == 1 {
+			c.front.inFlight--
+		}
+		c.serve(now, &c.front)
+		c.servePool(now, p.lane.pool)
+	}
+	return true
+}
+
+// resume takes the slots back, over the limit if need be: admitted work is never refused.
+func (p *Permit) resume(why absence) {
+	c := p.core
+	now := c.lock()
+	defer c.unlock()
+	if p.ended || p.streamed {
+		return
+	}
+	if why == inBulkhead {
+		if p.bulkheads--; p.bulkheads == 0 {
+			c.front.inFlight++
+		}
+	}
+	if p.pauses--; p.pauses == 0 {
+		p.restart(now)
+	}
+}
+
+func (p *Permit) restart(now seconds) {
+	p.start += max(0, now-p.pausedAt)
+	p.visit.resume(p.start)
 }

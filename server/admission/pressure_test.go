@@ -44,10 +44,9 @@ func TestPressureAdmitsLessAndRecoversGradually(t *testing.T) {
 		served(6 * time.Second)
 		assert.InDelta(t, 1, served(2*time.Second), 0.001)
 
-		before := limiter.Stats().Limit
 		waitMs.Store(1000)
-		served(time.Second)
-		assert.InEpsilon(t, before/4, limiter.Stats().Limit, 0.5, "a short CPU never closes the door")
+		handler = limiter.Middleware(workers(1, 0))
+		assert.InDelta(t, 0.25, served(10*time.Second), 0.1, "a short CPU refuses a share, whatever the concurrency, and never all")
 	})
 }
 

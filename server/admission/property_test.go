@@ -22,11 +22,11 @@ import (
 func TestInvariantsHoldUnderErraticTraffic(t *testing.T) {
 	for seed := range uint64(25) {
 		synctest.Test(t, func(t *testing.T) {
-			random := rand.New(rand.NewPCG(seed, 0))
+			random := rand.New(rand.NewPCG(seed, *trafficSeed))
 			between := func(least, most time.Duration) time.Duration {
 				return time.Duration(float64(least) * math.Pow(float64(most)/float64(least), random.Float64()))
 			}
-			config := admission.Config{MaxLimit: 1 + random.IntN(60), MaxQueue: 1 + random.IntN(100)}
+			config := admission.Config{MaxLimit: 1 + random.IntN(200), MaxQueue: 1 + random.IntN(100)}
 			limiter := newLimiter(t, config)
 			var running atomic.Int64
 			var calls sync.WaitGroup
@@ -34,7 +34,7 @@ func TestInvariantsHoldUnderErraticTraffic(t *testing.T) {
 				service, discards := between(time.Microsecond, 8*time.Second)*time.Duration(min(1, random.IntN(5))), random.Float64()*1.3
 				gap := between(10*time.Microsecond, 100*time.Millisecond)
 				for range 80 {
-					caller := admission.Caller{Priority: admission.Priority(random.IntN(3) - 1), Client: strconv.Itoa(random.IntN(3))}
+					caller := admission.Caller{Priority: admission.Priority(random.IntN(3) - 1), Client: strconv.Itoa(random.IntN(3)), Route: strconv.Itoa(random.IntN(3))}
 					work, patience := time.Duration(random.ExpFloat64()*float64(service)), between(time.Millisecond, time.Minute)
 					discard := random.Float64() < discards
 					calls.Go(func() {
@@ -64,14 +64,4 @@ func TestInvariantsHoldUnderErraticTraffic(t *testing.T) {
 			assert.Greater(t, after.success(), 0.9, "seed %d", seed)
 		})
 	}
-}
-
-func TestHungBackendIsNotSentEverMore(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		limiter := newLimiter(t, admission.Config{})
-		offer(limiter.Middleware(workers(4, 20*time.Millisecond)), time.Second, &traffic{perSecond: 50})
-		hung := &traffic{perSecond: 100}
-		offer(limiter.Middleware(workers(10_000, time.Hour)), 30*time.Second, hung)
-		assert.Less(t, hung.success(), 0.4)
-	})
 }

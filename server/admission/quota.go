@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"sync"
@@ -24,7 +25,12 @@ type quotas struct {
 	policy string
 
 	mu      sync.Mutex
-	buckets *simplelru.LRU[uint64, *rate.Limiter] // by hash, so that a long key costs no more than a short one
+	buckets *simplelru.LRU[uint64, *bucket] // by hash, so that a long key costs no more than a short one
+}
+
+type bucket struct {
+	*rate.Limiter
+	credit int // requests allowed once the tokens have gone
 }
 
 // allowance is a client's quota after one request.
@@ -39,7 +45,7 @@ func newQuotas(quota Quota) (*quotas, error) {
 	perSecond := float64(quota.Limit) / quota.Window.Seconds()
 	// The field counts in whole seconds, so a window with a fraction is restated at the same rate.
 	window := math.Ceil(quota.Window.Seconds())
-	buckets, err := simplelru.NewLRU[uint64, *rate.Limiter](quotaClients, nil)
+	buckets, err := simplelru.NewLRU[uint64, *bucket](quotaClients, nil)
 	return &quotas{
 		limit:   quota.Limit,
 		rate:    rate.Limit(perSecond),
@@ -52,18 +58,52 @@ func (q *quotas) spend(client string) allowance {
 	key := maphash.String(keySeed, client)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	bucket, known := q.buckets.Get(key)
+	b, known := q.buckets.Get(key)
 	if !known {
-		bucket = rate.NewLimiter(q.rate, q.limit)
-		q.buckets.Add(key, bucket)
+		b = &bucket{Limiter: rate.NewLimiter(q.rate, q.limit)}
+		q.buckets.Add(key, b)
 	}
 	now := time.Now()
-	granted := bucket.AllowN(now, 1)
-	tokens := bucket.TokensAt(now)
+	granted := b.AllowN(now, 1)
+	if !granted && b.credit > 0 {
+		granted, b.credit = true, b.credit-1
+	}
+	tokens := b.TokensAt(now)
 	if tokens < 1 {
 		return allowance{granted, 0, (1 - tokens) / float64(q.rate)}
 	}
 	return allowance{granted, int(tokens), (float64(q.limit) - tokens) / float64(q.rate)}
+}
+
+// credit allows a client more requests, and reports whether it was known.
+func (q *quotas) credit(client string, count, most int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	b, known := q.buckets.Peek(maphash.String(keySeed, client))
+	if known {
+		b.credit = min(b.credit+count, most)
+	}
+	return known
+}
+
+// overQuota counts a request that its client's quota does not allow, and returns the level and the refusal. When
+// observing there is no refusal.
+func (c *core) overQuota(key routeKey, a allowance) (float64, verdict) {
+	now := c.lock()
+	if c.observe {
+		c.wouldRefuse[ReasonQuota]++
+		c.unlock()
+		return 0, verdict{}
+	}
+	c.arrived++
+	c.refused[ReasonQuota]++
+	place := c.routes.enter(now, key)
+	level := c.levelOf(now, place)
+	place.leave()
+	c.unlock()
+	c.log.note(c, now)
+	// A tenth more at most: the wait is this client's own, so it needs little spreading.
+	return level, verdict{ReasonQuota, a.reset * (1 + rand.Float64()/10)}
 }
 
 // announce sets the fields of the IETF draft "RateLimit header fields for HTTP".

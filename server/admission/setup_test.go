@@ -3,11 +3,14 @@ package admission_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,6 +24,8 @@ import (
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var trafficSeed = flag.Uint64("seed", 1, "of the traffic; every test must pass with any")
 
 var silent = slog.New(slog.DiscardHandler)
 
@@ -91,6 +96,22 @@ func workers(count int, service time.Duration) http.HandlerFunc {
 	}
 }
 
+// routeOf returns a route's state, which is the zero RouteStats unless it is busy.
+func routeOf(limiter *admission.Limiter, name string) admission.RouteStats {
+	for _, route := range limiter.Stats().Routes {
+		if route.Route == name {
+			return route
+		}
+	}
+	return admission.RouteStats{}
+}
+
+// levelOf is the level on the answer to one request.
+func levelOf(handler http.Handler, path string) float64 {
+	level, _ := strconv.ParseFloat(strings.TrimPrefix(get(handler, path).Header().Get("Backpressure"), "level="), 64)
+	return level
+}
+
 // traffic is Poisson arrivals of one kind of request.
 type traffic struct {
 	perSecond float64
@@ -107,7 +128,7 @@ func offer(handler http.Handler, length time.Duration, flows ...*traffic) {
 	var group sync.WaitGroup
 	for i, flow := range flows {
 		group.Go(func() {
-			random := rand.New(rand.NewPCG(1, uint64(i)))
+			random := rand.New(rand.NewPCG(*trafficSeed, uint64(i)))
 			for end := time.Now().Add(length); time.Now().Before(end); {
 				flow.sent.Add(1)
 				group.Go(func() {

@@ -1,41 +1,34 @@
 package admission
 
-import (
-	"math"
+import "math"
 
-	"github.com/flyball/flyball/server/internal/pressure"
+const (
+	// Memory cuts a limit that begins at this multiple of the requests usually in flight, and this many more.
+	headroom, leastHeadroom = 2.5, 8
+	// squeezeCreep is how long lasting, steady pressure takes to allow e times the concurrency. A heap that sits at 85%
+	// because of a cache must not hold a server for ever to the limit it had at night.
+	squeezeCreep = 20.0
+	// usualSpan is the time over which the requests in flight are averaged.
+	usualSpan = 1.0
 )
 
-// squeezeCreep is how long lasting, steady pressure takes to allow e times the concurrency. A heap that sits at 85%
-// because of a cache must not hold a server for ever to the limit it had at night.
-const squeezeCreep = 60.0
-
-// squeeze turns memory and CPU pressure into a ceiling on the limit.
+// squeeze turns memory pressure into a limit.
 type squeeze struct {
-	monitor *pressure.Monitor // nil in a bulkhead
-	// cpus is the least limit under CPU pressure. With fewer requests than CPUs, some would stand idle.
-	cpus  int
-	state pressure.State
-	// before is the limit when pressure began. The estimator's own limit will not do, since it would grow to make
-	// up for the cut.
-	before float64
-	limit  int
+	usual  float64 // requests in flight
+	before float64 // the limit that is cut; zero without pressure
 }
 
-func (s *squeeze) review(elapsed seconds, limit int, wanted bool) {
-	if s.state.Room = 1; s.monitor != nil {
-		s.state = s.monitor.State()
+// review returns the most requests that the given room allows.
+func (s *squeeze) review(elapsed seconds, room float64, inFlight int, wanted bool) int {
+	s.usual += -math.Expm1(-elapsed/usualSpan) * (float64(inFlight) - s.usual)
+	switch {
+	case room == 1:
+		s.before = 0
+		return math.MaxInt
+	case s.before == 0:
+		s.before = max(headroom*s.usual, float64(inFlight)) + leastHeadroom
+	case wanted:
+		s.before *= 1 + room*min(elapsed, 1)/squeezeCreep
 	}
-	if s.state.Room == 1 {
-		s.before, s.limit = 0, math.MaxInt
-		return
-	}
-	if s.before == 0 {
-		s.before = float64(limit)
-	} else if wanted && s.limit < limit {
-		s.before *= 1 + s.state.Room*min(elapsed, 1)/squeezeCreep
-	}
-	if s.limit = int(math.Ceil(s.state.Room * s.before)); !s.state.ShortOfMemory {
-		s.limit = max(s.limit, s.cpus)
-	}
+	return int(math.Ceil(min(room*s.before, math.MaxInt32)))
 }

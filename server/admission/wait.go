@@ -3,131 +3,122 @@ package admission
 import (
 	"context"
 	"time"
+
+	"github.com/flyball/flyball/server/internal/queue"
 )
 
-// screen refuses a request that found no slot, unless it is worth queueing.
-func (g *gate) screen(now seconds, c class, budget seconds) verdict {
-	ahead := g.queue.ahead(c)
-	switch {
-	case g.closed:
-		return g.refuse(now, ReasonShutdown)
-	case g.limit == 0:
-		return g.refuse(now, g.overload)
-	case budget <= seconds(g.quickest):
-		// With no samples to correct it, an old figure could refuse short budgets for ever.
-		g.quickest *= 0.99
-		return g.refuse(now, ReasonBudget)
-	case ahead >= g.backlog.places[c], g.stalled && g.backlog.shedding && c < classOf(High, beyondShare):
-		return g.refuse(now, g.overload)
-	case g.estimator.latency > 0 && !g.backlog.newestFirst(c, ahead) && !g.backlog.impatient &&
-		budget < seconds(g.quickest)+float64(ahead)/g.pace().rate:
-		return g.refuse(now, ReasonBudget)
-	case g.queue.length < g.maxQueue:
-		return verdict{}
-	}
-	g.backlog.shedding = true
-	if lowest := g.queue.lowest(); lowest < c {
-		g.dismiss(now, g.queue.lines[lowest].oldest, g.overload)
-		return verdict{}
-	}
-	return g.refuse(now, g.overload)
+// waiter is a request in a queue. Its outcome is set, under the lock, before done is closed.
+type waiter struct {
+	request
+	queued  queue.Waiter[*waiter]
+	done    chan struct{}
+	settled bool
+	permit  Permit
+	refusal verdict
 }
 
-// wait blocks until w is admitted, refused, out of time or cancelled.
-func (g *gate) wait(ctx context.Context, w *waiter, permit *Permit) (float64, verdict, error) {
+// wait queues a request, gives up the lock, and blocks until it is admitted, refused, out of time or cancelled.
+func (c *core) wait(ctx context.Context, now seconds, r request, permit *Permit) (float64, verdict, error) {
+	w := &waiter{request: r, done: make(chan struct{})}
+	w.queued = queue.Waiter[*waiter]{Request: w, Since: now, Deadline: r.deadline, Left: ctx.Done()}
+	c.push(w)
+	c.unlock()
+
 	var late <-chan time.Time
-	if budget := w.deadline - w.since; budget < mostPatience {
-		timer := time.NewTimer(duration(budget))
+	if spare := r.deadline - now; spare < longestBudget.Seconds() {
+		timer := time.NewTimer(duration(spare))
 		defer timer.Stop()
 		late = timer.C
 	}
 	select {
 	case <-w.done:
-	case <-w.left:
+	case <-ctx.Done():
 	case <-late:
 	}
-	err := ctx.Err()
-	now := g.lock()
-	if w.queued && err != nil {
-		g.abandon(now, w)
-	} else if w.queued {
-		g.dismiss(now, w, ReasonBudget)
+	why := queue.TooLate
+	if ctx.Err() != nil {
+		why = queue.Abandoned
 	}
-	level := g.level.value
-	if w.slot.concurrency > 0 {
-		permit.gate, permit.slot = g, w.slot
-		g.unlockAndYield()
+	if now = c.lock(); !w.settled {
+		w.gate.queue.Dismiss(now, &w.queued, why)
+	}
+	level := c.levelOf(now, w.place)
+	if w.permit.core != nil {
+		*permit = w.permit
+		permit.admittedAt = now // The wait to be woken is no work of its own.
+		c.unlock()
 		return level, verdict{}, nil
 	}
-	g.mu.Unlock()
+	c.unlock()
 	if w.refusal.reason == "" {
 		return level, verdict{}, ctx.Err()
 	}
-	g.log.note(g, now)
+	c.log.note(c, now)
 	return level, w.refusal, nil
 }
 
-// serve fills the free slots from the queue, dropping those who have left or would be too late.
-func (g *gate) serve(now seconds) {
-	for g.queue.length > 0 && g.inFlight < g.limit {
-		c := g.queue.highest()
-		line := &g.queue.lines[c]
-		w := line.oldest
-		if g.backlog.newestFirst(c, g.queue.ahead(c)) {
-			w = line.newest
+func (c *core) push(w *waiter) {
+	w.queued.Class = w.class
+	w.gate.queue.Push(&w.queued)
+	c.queued++
+	c.setTimer()
+}
+
+// serve fills a gate's free slots from its queue.
+func (c *core) serve(now seconds, g *gate) {
+	for g.hasRoom() {
+		next := g.queue.Pop(now)
+		if next == nil {
+			return
 		}
-		select {
-		case <-w.left:
-			g.abandon(now, w)
-			continue
-		default:
-		}
-		switch {
-		case now > w.deadline:
-			g.dismiss(now, w, ReasonBudget)
-		case now-w.since > g.backlog.waits[c]:
-			g.dismiss(now, w, g.overload)
-		default:
-			g.queue.remove(w)
-			g.ages.add(now - w.since)
-			g.admitted++
-			w.slot = g.take(now)
-			close(w.done)
+		c.queued--
+		if w := next.Request; g == &c.front {
+			c.finish(now, w)
+		} else {
+			w.gate = &c.front
+			c.moveOn(now, w)
 		}
 	}
 }
 
-// abandon drops a waiter whose caller has left.
-func (g *gate) abandon(now seconds, w *waiter) {
-	if oldest := g.queue.lines[w.class].oldest; now-w.since < 0.8*(now-oldest.since) {
-		g.backlog.superseded++
+// moveOn takes a waiter that is in no queue to its gate, and as far beyond as it can go.
+func (c *core) moveOn(now seconds, w *waiter) {
+	if c.pass(&w.request) {
+		c.finish(now, w)
+	} else if w.refusal = c.screen(now, &w.request); w.refusal.reason != "" {
+		w.settle()
 	} else {
-		g.backlog.timed++
-		g.outlasted(now, w)
+		c.push(w)
 	}
-	g.queue.remove(w)
-	g.abandoned++
-	g.level.asked--
-	close(w.done)
 }
 
-// dismiss refuses a waiter.
-func (g *gate) dismiss(now seconds, w *waiter, reason Reason) {
-	if reason == g.overload {
-		g.backlog.shedding = true
-	} else if reason == ReasonBudget && w == g.queue.lines[w.class].oldest {
-		g.backlog.timed++
-		g.outlasted(now, w)
-	}
-	g.queue.remove(w)
-	w.refusal = g.refuse(now, reason)
-	close(w.done)
+func (c *core) finish(now seconds, w *waiter) {
+	c.ages.add(now - w.queued.Since)
+	c.admit(now, &w.request, &w.permit)
+	w.settle()
 }
 
-// outlasted begins shedding if a deep queue has outlasted its callers' own patience.
-func (g *gate) outlasted(now seconds, w *waiter) {
-	if g.backlog.newestFirst(w.class, g.queue.ahead(w.class)) && now-w.since > shortestHorizon &&
-		g.backlog.timed > 4+4*g.backlog.superseded {
-		g.backlog.shedding, g.backlog.shedAt = true, now
+// dropped is told of a waiter that its queue has removed unserved.
+func (c *core) dropped(now seconds, w *waiter, why queue.Outcome) {
+	if c.queued--; why == queue.Abandoned {
+		c.abandoned++
+		if c.front.level.Asked--; w.lane != nil {
+			w.ask(-1)
+		}
+		c.turnBack(&w.request)
+	} else {
+		w.refusal = c.refuse(now, &w.request, why)
 	}
+	w.settle()
+}
+
+func (c *core) refuseAll(now seconds, g *gate) {
+	for _, w := range g.queue.Extract(func(*waiter) bool { return true }) {
+		c.dropped(now, w.Request, queue.Overloaded)
+	}
+}
+
+func (w *waiter) settle() {
+	w.settled = true
+	close(w.done)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/flyball/flyball/server/admission"
+	"github.com/flyball/flyball/server/internal/problem"
 )
 
 const idempotencyHeader = "Idempotency-Key"
@@ -32,7 +33,7 @@ func (q *Queue) AcceptHandler(statusPath string, parse Parser) http.Handler {
 		}
 		location := statusPath + receipt.ID
 		w.Header().Set("Location", location)
-		writeJSON(w, http.StatusAccepted, "application/json", map[string]string{"id": receipt.ID, "location": location})
+		writeJSON(w, http.StatusAccepted, map[string]string{"id": receipt.ID, "location": location})
 	})
 }
 
@@ -64,7 +65,7 @@ func (q *Queue) StatusHandler() http.Handler {
 			q.writeError(w, r, err)
 			return
 		}
-		writeJSON(w, http.StatusOK, "application/json", status)
+		writeJSON(w, http.StatusOK, status)
 	})
 }
 
@@ -97,17 +98,17 @@ func (q *Queue) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	case is[*InputError](err), is[*admission.Refusal](err):
 		WriteError(w, r, err)
 	case errors.Is(err, ErrTooLarge):
-		writeProblem(w, http.StatusRequestEntityTooLarge, "", fmt.Sprintf("The body may be at most %d bytes.", q.config.MaxPayload))
+		problem.Problem{Status: http.StatusRequestEntityTooLarge, Detail: fmt.Sprintf("The body may be at most %d bytes.", q.config.MaxPayload)}.Write(w)
 	case errors.Is(err, errBodyCut):
 		// Not a 400, which would tell a client to give the write up.
-		writeProblem(w, http.StatusRequestTimeout, "", "The body did not arrive whole.")
+		problem.Problem{Status: http.StatusRequestTimeout, Detail: "The body did not arrive whole."}.Write(w)
 	case errors.Is(err, ErrKeyReused):
-		writeProblem(w, http.StatusUnprocessableEntity, idempotencyHeader, "This Idempotency-Key was used for a different request.")
+		problem.Problem{Status: http.StatusUnprocessableEntity, Field: idempotencyHeader, Detail: "This Idempotency-Key was used for a different request."}.Write(w)
 	case errors.Is(err, ErrInProgress):
 		w.Header().Set("Retry-After", "1")
-		writeProblem(w, http.StatusConflict, "", "A request with this Idempotency-Key is still being stored.")
+		problem.Problem{Status: http.StatusConflict, Detail: "A request with this Idempotency-Key is still being stored."}.Write(w)
 	case errors.Is(err, ErrNotFound):
-		writeProblem(w, http.StatusNotFound, "", "There is no such job, or its status has expired.")
+		problem.Problem{Status: http.StatusNotFound, Detail: "There is no such job, or its status has expired."}.Write(w)
 	default:
 		if r.Context().Err() == nil {
 			q.complain("a request failed", err)
@@ -119,26 +120,16 @@ func (q *Queue) writeError(w http.ResponseWriter, r *http.Request, err error) {
 // WriteError answers as AcceptHandler does for a Parser's error, for the routes that stand beside it.
 func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 	if input, ok := errors.AsType[*InputError](err); ok {
-		writeProblem(w, http.StatusBadRequest, input.Field, input.Error())
+		problem.Problem{Status: http.StatusBadRequest, Field: input.Field, Detail: input.Error()}.Write(w)
 	} else if !admission.Refuse(w, r, err) {
 		// Not a 429, which would promise that nothing was stored.
 		w.Header().Set("Retry-After", "1")
-		writeProblem(w, http.StatusServiceUnavailable, "", "Storage did not answer. Send the same request again.")
+		problem.Problem{Status: http.StatusServiceUnavailable, Detail: "Storage did not answer. Send the same request again."}.Write(w)
 	}
 }
 
-// writeProblem writes an RFC 9457 body.
-func writeProblem(w http.ResponseWriter, status int, field, detail string) {
-	writeJSON(w, status, "application/problem+json", struct {
-		Title  string `json:"title"`
-		Status int    `json:"status"`
-		Detail string `json:"detail"`
-		Field  string `json:"field,omitzero"`
-	}{http.StatusText(status), status, detail, field})
-}
-
-func writeJSON(w http.ResponseWriter, status int, contentType string, body any) {
-	w.Header().Set("Content-Type", contentType)
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // The client has gone.

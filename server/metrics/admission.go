@@ -15,7 +15,7 @@ func Limiter(name string, limiter *admission.Limiter) prometheus.Collector {
 		func(s admission.Stats) float64 { return s.Memory })
 	c.gauge("cpu_wait_seconds", "Median time that goroutines lately waited for a CPU.",
 		func(s admission.Stats) float64 { return s.CPU.Seconds() })
-	return c
+	return newLimiterCollector(c)
 }
 
 // Bulkhead collects a bulkhead's state as flyball_bulkhead_*, with the label name.
@@ -59,7 +59,7 @@ func newGateCollector(subsystem, name string, stats func() admission.Stats) *gat
 		func(s admission.Stats) float64 { return s.Drain.Seconds() })
 	c.gauge("latency_seconds", "Recent mean time from admission to release.",
 		func(s admission.Stats) float64 { return s.Latency.Seconds() })
-	c.gauge("saturation_ratio", "Smoothed share of capacity in use: the level that clients are told.",
+	c.gauge("saturation_ratio", "Smoothed share of capacity in use, on the fullest route.",
 		func(s admission.Stats) float64 { return s.Level })
 	return c
 }
@@ -85,8 +85,9 @@ func (c *gateCollector) Describe(out chan<- *prometheus.Desc) {
 	}
 }
 
-func (c *gateCollector) Collect(out chan<- prometheus.Metric) {
-	stats := c.stats()
+func (c *gateCollector) Collect(out chan<- prometheus.Metric) { c.report(out, c.stats()) }
+
+func (c *gateCollector) report(out chan<- prometheus.Metric, stats admission.Stats) {
 	for _, scalar := range c.scalars {
 		out <- prometheus.MustNewConstMetric(scalar.desc, scalar.kind, scalar.value(stats))
 	}

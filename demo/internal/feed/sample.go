@@ -110,7 +110,10 @@ func (m *sampler) sample(now time.Time) (s sample) {
 	s.Requests.AgeMs = m.requestAges()
 
 	limiter, all := m.Limiter.Stats(), last.requests
-	s.Admission.Limit = limiter.Limit
+	s.Admission.Limit = 2 * database.Connections // The pools are all that holds requests back, until a route is limited.
+	for _, route := range limiter.Routes {
+		s.Admission.Limit = max(s.Admission.Limit, 2*database.Connections+route.Limit)
+	}
 	// A request gives its slot back while it is with a pool, so the limiter's own counts would leave those out.
 	s.Admission.InFlight = limiter.InFlight + searching + m.Store.Bulkhead.Stats().InFlight
 	s.Admission.Queued = max(0, int(all.arrived-all.completed-all.refused-all.failed-all.cancelled)-s.Admission.InFlight)

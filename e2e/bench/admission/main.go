@@ -6,9 +6,9 @@ import (
 	"flag"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/failsafe-go/failsafe-go/adaptivelimiter"
 	"github.com/platinummonkey/go-concurrency-limits/core"
@@ -20,91 +20,108 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-var seed = flag.Uint64("seed", 101, "of the first cell's traffic; each cell has its own")
+var (
+	firstSeed = flag.Uint64("seed", 7001, "the first of the seeds")
+	seeds     = flag.Int("seeds", 20, "how many times Flyball plays each cell")
+)
 
 func main() { report.Main("admission", "Admission under load", run) }
 
-// The contenders, in the order of the tables' columns.
-const (
-	flyball = iota
-	failsafe
-	failsafeTuned
-	gradient2
-	vegas
-	contenders
-)
-
-var names = [contenders]string{"Flyball", "failsafe-go", "failsafe-go, tuned", "Gradient2", "Vegas"}
-
-func build(contender int) loadsim.Limiter {
-	switch contender {
-	case failsafe:
-		return ofFailsafe(peers.Failsafe[any]())
-	case failsafeTuned:
-		return ofFailsafe(peers.FailsafeTuned[any]().Build())
-	case gradient2:
-		return ofConcurrencyLimits(peers.Gradient2())
-	case vegas:
-		return ofConcurrencyLimits(peers.Vegas())
-	}
-	limiter, _ := loadsim.Flyball(admission.Config{})
-	return limiter
+// contender makes a fresh limiter, inside a bubble.
+type contender struct {
+	name  string
+	build func() loadsim.Limiter
 }
 
-func ofFailsafe(limiter adaptivelimiter.AdaptiveLimiter[any]) loadsim.Limiter {
-	return loadsim.Limiter{Acquire: func() func() {
-		if permit, ok := limiter.TryAcquirePermit(); ok {
-			return permit.Record
-		}
-		return nil
+var (
+	flyball = contender{"Flyball", func() loadsim.Limiter {
+		limiter, _ := loadsim.Flyball(admission.Config{})
+		return limiter
 	}}
+	unprotected = contender{"Unprotected", func() loadsim.Limiter { return loadsim.Unprotected }}
+	rivals      = []contender{
+		{"failsafe-go", func() loadsim.Limiter { return ofFailsafe(peers.Failsafe[any]()) }},
+		{"failsafe-go, tuned", func() loadsim.Limiter { return ofFailsafe(peers.FailsafeTuned[any]().Build()) }},
+		{"Gradient2", func() loadsim.Limiter { return ofConcurrencyLimits(peers.Gradient2()) }},
+		{"Vegas", func() loadsim.Limiter { return ofConcurrencyLimits(peers.Vegas()) }},
+	}
+)
+
+func ofFailsafe(limiter adaptivelimiter.AdaptiveLimiter[any]) loadsim.Limiter {
+	return func(_ context.Context, _ admission.Caller, work func()) bool {
+		permit, ok := limiter.TryAcquirePermit()
+		if ok {
+			work()
+			permit.Record()
+		}
+		return ok
+	}
 }
 
 func ofConcurrencyLimits(limiter core.Limiter) loadsim.Limiter {
-	return loadsim.Limiter{Acquire: func() func() {
-		if listener, ok := limiter.Acquire(context.Background()); ok {
-			return listener.OnSuccess
+	return func(ctx context.Context, _ admission.Caller, work func()) bool {
+		listener, ok := limiter.Acquire(ctx)
+		if ok {
+			work()
+			listener.OnSuccess()
 		}
-		return nil
-	}}
+		return ok
+	}
 }
 
-// figures are one contender's results in one cell.
-type figures struct {
-	goodput, p99, refused float64
-	settled               time.Duration
-}
-
-type cell struct {
-	story   *story
-	shape   loadsim.Shape
-	figures [contenders]figures
+type bench struct {
+	ctx    context.Context
+	report *report.Report
+	host   *testing.T
 }
 
 func run(ctx context.Context, r *report.Report) error {
 	debug.SetGCPercent(400)
-	t, cells := bubbleHost(), plan()
-	group, ctx := errgroup.WithContext(ctx)
+	b := &bench{ctx, r, bubbleHost()}
+	r.Text("Each limiter's own code runs in virtual time, on the same Poisson arrivals. Flyball has the zero `Config` and plays each cell "+
+		"with %d seeds that it was not tuned on; the others play it with the first. Tuned failsafe-go has a 100 ms window and a maximum of "+
+		"1,000; Gradient2 and Vegas are go-concurrency-limits.", *seeds)
+	b.healthy()
+	b.overload()
+	b.settled()
+	return ctx.Err()
+}
+
+// play runs the service with the seed of the given number.
+func (b *bench) play(c contender, service loadsim.Service, number int) (result loadsim.Result) {
+	synctest.Test(b.host, func(*testing.T) { result = loadsim.Run(service, c.build(), *firstSeed+uint64(number)) })
+	return result
+}
+
+// each returns the results of count calls, made on all CPUs.
+func each[T any](b *bench, count int, call func(i int) T) []T {
+	results := make([]T, count)
+	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, c := range cells {
+	for i := 0; i < count && b.ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if i == 0 || c.story != cells[i-1].story {
-				r.Progress("%s", c.story.name)
-			}
-			for contender := 0; contender < contenders && ctx.Err() == nil; contender++ {
-				synctest.Test(t, func(*testing.T) {
-					result := loadsim.Run(c.story.play(c.shape), build(contender))
-					c.figures[contender] = figures{result.Goodput(), result.P99(), result.Refused(), result.Settled(fallP99(c.shape))}
-				})
-			}
-			return ctx.Err()
+			results[i] = call(i)
+			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
+	_ = group.Wait() // No call fails.
+	return results
+}
+
+func median[T any](all []T, of func(T) float64) float64 {
+	var values []float64
+	for _, one := range all {
+		values = append(values, of(one))
 	}
-	describe(r, cells)
-	return nil
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func namesOf(first []string, contenders ...contender) []string {
+	for _, c := range contenders {
+		first = append(first, c.name)
+	}
+	return first
 }
 
 // bubbleHost returns a running test, since only a test can make a synctest bubble. It lasts as long as the program.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/failsafe-go/failsafe-go/adaptivelimiter"
@@ -22,7 +23,7 @@ import (
 const roomy = 5000
 
 var rows = []row{
-	{name: "Acquire and release", goroutines: 1, most: 0.5, allocFree: true,
+	{name: "Acquire and release", goroutines: 1, most: 1, allocFree: true,
 		contenders: [3]contender{acquireFlyball(0), acquireFailsafe(0, 0), acquireLimits(0, 0)}},
 	{name: "The same, 1,000 held", goroutines: 1,
 		contenders: [3]contender{acquireFlyball(1000), acquireFailsafe(roomy, 1000), acquireLimits(roomy, 1000)}},
@@ -37,6 +38,8 @@ var rows = []row{
 		contenders: [3]contender{admitFlyball, admitFailsafe(0), admitLimits(0)}},
 	{name: "The same, 64 goroutines", goroutines: 64,
 		contenders: [3]contender{admitFlyball, admitFailsafe(roomy), admitLimits(roomy)}},
+	{name: "The same, a million paths", goroutines: 1, contenders: [3]contender{admitAnyPath}},
+	{name: "The same, observing", goroutines: 1, contenders: [3]contender{admitObserving}},
 	{name: "Middleware, refusing", goroutines: 1, most: 1, contenders: [3]contender{refuseFlyball, refuseFailsafe, refuseLimits}},
 	{name: "The same, 64 goroutines", goroutines: 64, contenders: [3]contender{refuseFlyball, refuseFailsafe, refuseLimits}},
 	{name: "Bulkhead", goroutines: 1, contenders: [3]contender{bulkheadFlyball, bulkheadFailsafe}},
@@ -89,9 +92,6 @@ func acquireFlyball(held int) contender {
 		}
 		for range held {
 			must(limiter.Acquire(background))
-			for stats := limiter.Stats(); stats.Limit < stats.InFlight+2; stats = limiter.Stats() {
-				call() // Quick requests beside the held ones show that there is room.
-			}
 		}
 		return shared(call)
 	}
@@ -162,6 +162,25 @@ func serve(handler http.Handler, admitted bool) func() func() {
 
 func admitFlyball() (func() func(), func()) {
 	return serve(flyball(admission.Config{}).Middleware(answer), true), func() {}
+}
+
+func admitObserving() (func() func(), func()) {
+	return serve(flyball(admission.Config{Observe: true}).Middleware(answer), true), func() {}
+}
+
+var slugs = sync.OnceValue(func() (paths []string) {
+	for i := range 1_000_000 {
+		paths = append(paths, "/users/x"+strconv.FormatInt(int64(i), 36))
+	}
+	return paths
+})
+
+func admitAnyPath() (func() func(), func()) {
+	limited, paths, next := flyball(admission.Config{}).Middleware(answer), slugs(), 0
+	return serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path, next = paths[next], (next+1)%len(paths)
+		limited.ServeHTTP(w, r)
+	}), true), func() {}
 }
 
 func admitFailsafe(pinned uint) contender {

@@ -4,12 +4,15 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/failsafe-go/failsafe-go/failsafehttp"
@@ -21,8 +24,8 @@ import (
 const (
 	// burnerVariable makes this program a server whose handler only computes.
 	burnerVariable = "FLYBALL_BENCH_BURNER"
-	// hashes is several milliseconds of work.
-	hashes = 40_000
+	// These are milliseconds of work, and a tenth of that.
+	computingHashes, cheapHashes = 40_000, 3000
 )
 
 // serveBurner prints three origins, unprotected, behind Flyball and behind failsafe-go, and serves until it is killed.
@@ -31,7 +34,8 @@ func serveBurner() error {
 	if err != nil {
 		return err
 	}
-	burn := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	burn := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hashes, _ := strconv.Atoi(r.URL.Query().Get("hashes")) // None, for a request that only opens a connection.
 		var sum [sha256.Size]byte
 		for range hashes {
 			sum = sha256.Sum256(sum[:])
@@ -43,8 +47,19 @@ func serveBurner() error {
 	select {}
 }
 
-// burner measures a handler that never blocks, in a process of its own.
+// burner measures handlers that never block.
 func (b *bench) burner() error {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	return errors.Join(
+		b.burn("Computing handler", computingHashes, b.judge),
+		b.burn("Cheap handler", cheapHashes, func(name, origin string) {
+			goodput, _ := b.overload(name, origin, usualLoad)
+			b.report.Target(name+": goodput", "at least 45%", fmt.Sprintf("%.0f%%", goodput), goodput >= 45)
+		}))
+}
+
+// burn has a process of its own, since the peer leaves a backlog behind.
+func (b *bench) burn(name string, hashes int, judge func(name, origin string)) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -66,10 +81,11 @@ func (b *bench) burner() error {
 		return fmt.Errorf("the computing server did not start: %w", err)
 	}
 	origins := strings.Fields(line)
+	b.client.path = fmt.Sprintf("/?hashes=%d&q=", hashes)
 	if err := b.calibrate(origins[0]); err != nil {
 		return err
 	}
-	b.judge("Computing handler, Flyball", origins[1])
-	b.overload("Computing handler, tuned failsafe-go", origins[2])
+	judge(name+", Flyball", origins[1])
+	b.overload(name+", tuned failsafe-go", origins[2], usualLoad)
 	return nil
 }

@@ -3,11 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
-	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -16,78 +15,110 @@ import (
 
 const deadline = time.Second
 
-// client sends searches from one loopback address, which is its key at the server. It keeps its own connections,
-// since http.Transport takes more CPU to send a request than the server takes to refuse it.
+// client sends searches from one loopback address, which is its key at the server. It keeps its own connections, each
+// with a goroutine to read it, since http.Transport takes more CPU to send a request than the server takes to refuse it.
 type client struct {
 	dialer *net.Dialer
-	idle   chan connection
+	idle   *idle
 	path   string // up to the query
+}
+
+// call is a request on its way. done is told whether it was answered with 200 by its deadline.
+type call struct {
+	due  time.Time
+	done func(due time.Time, answered bool)
 }
 
 type connection struct {
 	net.Conn
-	answers *bufio.Reader
+	calls chan call
 }
 
+// idle is the connections that are ready for a request. The one used last goes first, as in a proxy's pool.
+type idle struct {
+	mu    sync.Mutex
+	conns []*connection
+}
+
+func (i *idle) put(conn *connection) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.conns = append(i.conns, conn)
+}
+
+func (i *idle) take() (conn *connection) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if last := len(i.conns) - 1; last >= 0 {
+		conn, i.conns = i.conns[last], i.conns[:last]
+	}
+	return conn
+}
+
+// mostIdle is within the usual limit on open files.
+const mostIdle = 12_000
+
 func newClient(host byte) client {
-	return client{&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}, Timeout: deadline}, make(chan connection, 10_000), "/api/search?q="}
+	dialer := &net.Dialer{Timeout: deadline, KeepAlive: -1}
+	if host != 1 { // Binding makes the kernel search for a port, which is slow beside thousands of connections.
+		dialer.LocalAddr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}
+	}
+	return client{dialer, new(idle), "/api/search?q="}
 }
 
 // hangUp closes the idle connections, as it must before it searches another origin.
 func (c client) hangUp() {
-	for len(c.idle) > 0 {
-		(<-c.idle).Close()
+	for conn := c.idle.take(); conn != nil; conn = c.idle.take() {
+		close(conn.calls)
 	}
 }
 
-// connect opens connections ahead of a run, as a crowd that is already on the site has.
+// connect opens connections ahead of a run and uses each once, as a crowd that is already on the site has.
 func (c client) connect(ctx context.Context, origin string, count int) {
-	host := strings.TrimPrefix(origin, "http://")
-	for range count {
-		if conn, err := c.dial(ctx, host); err == nil { // A search that finds none dials for itself.
-			c.idle <- conn
-		}
+	answered := make(chan bool)
+	for range min(count, mostIdle) {
+		go c.dial(ctx, origin, "/healthz", call{time.Now(), func(time.Time, bool) { answered <- true }})
+		<-answered
 	}
 }
 
-func (c client) dial(ctx context.Context, host string) (connection, error) {
-	conn, err := c.dialer.DialContext(ctx, "tcp", host)
-	return connection{conn, bufio.NewReader(conn)}, err
-}
-
-// search reports whether a search that was due at the given time was answered by its deadline.
-func (c client) search(ctx context.Context, origin string, due time.Time) bool {
-	host := strings.TrimPrefix(origin, "http://")
-	var conn connection
-	select {
-	case conn = <-c.idle:
-	default:
-		var err error
-		if conn, err = c.dial(ctx, host); err != nil {
-			return false
-		}
-	}
-	status, err := conn.get(host, c.path+url.QueryEscape(names[rand.IntN(len(names))]), due.Add(deadline))
-	if err != nil || len(c.idle) > cap(c.idle)/2 {
-		conn.Close()
+// search sends a request without waiting for it.
+func (c client) search(ctx context.Context, origin string, request call) {
+	path := c.path + queries[rand.IntN(len(queries))]
+	if conn := c.idle.take(); conn != nil {
+		conn.send(path, request)
 	} else {
-		c.idle <- conn
+		go c.dial(ctx, origin, path, request)
 	}
-	return err == nil && status == http.StatusOK
 }
 
-func (c connection) get(host, path string, by time.Time) (status int, err error) {
-	if err := c.SetDeadline(by); err != nil {
-		return 0, err
-	}
-	if _, err := fmt.Fprintf(c, "GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, host); err != nil {
-		return 0, err
-	}
-	response, err := http.ReadResponse(c.answers, nil)
+// dial sends a request on a new connection, and reads that until it fails or is hung up.
+func (c client) dial(ctx context.Context, origin, path string, first call) {
+	socket, err := c.dialer.DialContext(ctx, "tcp", strings.TrimPrefix(origin, "http://"))
 	if err != nil {
-		return 0, err
+		first.done(first.due, false)
+		return
 	}
-	return response.StatusCode, response.Body.Close() // Closing reads the rest.
+	defer socket.Close()
+	_ = socket.(*net.TCPConn).SetLinger(0) // Or its port would stay taken for a minute.
+	conn, answers := &connection{socket, make(chan call, 1)}, bufio.NewReaderSize(socket, 1024)
+	conn.send(path, first)
+	for request := range conn.calls {
+		response, err := http.ReadResponse(answers, nil)
+		if err != nil || response.Body.Close() != nil { // Closing reads the rest.
+			request.done(request.due, false)
+			return
+		}
+		c.idle.put(conn)
+		request.done(request.due, response.StatusCode == http.StatusOK)
+	}
+}
+
+// send leaves any error for the reader to find.
+func (c *connection) send(path string, request call) {
+	_ = c.SetDeadline(request.due.Add(deadline))
+	_, _ = io.WriteString(c, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
+	c.calls <- request
 }
 
 // tally is what became of a client's searches.
@@ -136,10 +167,14 @@ func (c client) offer(ctx context.Context, origin string, perSecond float64, len
 	defer c.hangUp()
 	var group sync.WaitGroup
 	end := time.Now().Add(length)
-	for next := time.Now(); next.Before(end) && ctx.Err() == nil; next = next.Add(time.Duration(rand.ExpFloat64() / perSecond * 1e9)) {
-		due := next
+	done := func(due time.Time, answered bool) {
+		into.add(answered, due, end)
+		group.Done()
+	}
+	for due := time.Now(); due.Before(end) && ctx.Err() == nil; due = due.Add(time.Duration(rand.ExpFloat64() / perSecond * 1e9)) {
 		time.Sleep(time.Until(due))
-		group.Go(func() { into.add(c.search(ctx, origin, due), due, end) })
+		group.Add(1)
+		c.search(ctx, origin, call{due, done})
 	}
 	group.Wait()
 }
@@ -152,8 +187,10 @@ func (c client) capacity(ctx context.Context, origin string, length time.Duratio
 	end := time.Now().Add(length)
 	for range 8 {
 		group.Go(func() {
+			outcome := make(chan bool, 1)
 			for due := time.Now(); due.Before(end) && ctx.Err() == nil; due = time.Now() {
-				result.add(c.search(ctx, origin, due), due, end)
+				c.search(ctx, origin, call{due, func(_ time.Time, answered bool) { outcome <- answered }})
+				result.add(<-outcome, due, end)
 			}
 		})
 	}

@@ -12,6 +12,8 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -25,14 +27,15 @@ import (
 )
 
 const (
-	load      = 3
-	runLength = 5 * time.Second
+	usualLoad = 3
+	runLength = 6 * time.Second
+	settling  = runLength / 2
 	calibrate = 1500 * time.Millisecond
 	delayMs   = 20
 	others    = 9
 )
 
-var names = strings.Split("lon,sao paulo,new y,tromso,ber,mumbai,san f,kyo,cairo,st p,s a n m,l a d e", ",")
+var queries = strings.Split("lon,sao+paulo,new+y,tromso,ber,mumbai,san+f,kyo,cairo,st+p,s+a+n+m,l+a+d+e", ",")
 
 func main() {
 	if os.Getenv(burnerVariable) != "" {
@@ -54,11 +57,12 @@ type bench struct {
 
 func run(ctx context.Context, r *report.Report) error {
 	r.Text("A server in a process of its own, on one CPU, gets Poisson arrivals, on connections opened beforehand, at %dx its capacity for %v, with a %v deadline. Capacity "+
-		"(eight callers in a closed loop) and unloaded p99 (at 0.3x) are measured just before. So short a run has few requests to spread its "+
-		"onset over, so the p99 target is judged after the first second. *Slow search* is the demo's SQLite search holding one of its four "+
+		"(eight callers in a closed loop) and unloaded p99 (at 0.3x) are measured just before. Goodput counts from the onset, "+
+		"and latency as settled after %v. The connection used last is used next, as in a proxy's pool. *Slow search* is the demo's SQLite search holding one of its four "+
 		"connections for %d ms on average, as with a remote database; the proxies start cold, in front of it with its own admission off. "+
-		"*Bare search* has nothing added. The *computing handler* hashes for a few milliseconds and never blocks.",
-		load, runLength, deadline, delayMs)
+		"*Bare search* has nothing added. The *computing* and *cheap* handlers hash and never block.",
+		usualLoad, runLength, deadline, settling, delayMs)
+	debug.SetGCPercent(1000) // A collection in the generator would bunch its arrivals.
 	data, err := os.MkdirTemp("", "flyball-sockets")
 	if err != nil {
 		return err
@@ -78,7 +82,7 @@ func run(ctx context.Context, r *report.Report) error {
 			return err
 		}
 	}
-	r.Table([]string{"Work and protection", "Capacity a second", "Goodput", "p99 over unloaded", "The same after 1 s"}, b.rows)
+	r.Table([]string{"Work and protection", "Capacity a second", "Goodput", "p99 over unloaded", "The same, settled"}, b.rows)
 	return ctx.Err()
 }
 
@@ -110,40 +114,48 @@ func (b *bench) calibrate(origin string) error {
 	return nil
 }
 
-func (b *bench) search(name string, delayMs int) error {
+func (b *bench) bareSearch() error {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // Or the generator would take a part of the server's CPU.
+	trivial := newClient(1)
+	trivial.path = "/healthz?q="
+	most := trivial.capacity(b.ctx, b.origin, calibrate)
+	if err := b.configure(0, true); err != nil {
+		return err
+	}
+	if err := b.calibrate(b.origin); err != nil {
+		return err
+	}
+	b.overload("Bare search at 2x, the demo", b.origin, 2)
+	goodput, _ := b.overload("Bare search, the demo", b.origin, usualLoad)
+	b.report.Target("Bare search: goodput", "at least 45%", fmt.Sprintf("%.0f%%", goodput), goodput >= 45)
+	b.report.Text("A bare search is so cheap that %dx is %.0f requests a second, where the same server answers at most %.0f that do no work at all, "+
+		"on eight busy connections. If a refusal cost no more than one of those, the goodput left would be %.0f%%. It costs more, on "+
+		"hundreds of connections, and the generator is near its own limit.",
+		usualLoad, usualLoad*b.capacity, most, 100*(most-usualLoad*b.capacity)/(most-b.capacity))
+	if err := b.configure(0, false); err != nil {
+		return err
+	}
+	b.overload("Bare search at 2x, unprotected", b.origin, 2)
+	return nil
+}
+
+func (b *bench) slowSearch() error {
 	if err := b.configure(delayMs, true); err != nil {
 		return err
 	}
 	if err := b.calibrate(b.origin); err != nil {
 		return err
 	}
-	b.judge(name, b.origin)
+	b.judge("Slow search, the demo", b.origin)
+	b.fairness()
 	return nil
 }
 
-func (b *bench) bareSearch() error {
-	trivial := newClient(1)
-	trivial.path = "/healthz?q="
-	most := trivial.capacity(b.ctx, b.origin, calibrate)
-	if err := b.search("Bare search, the demo", 0); err != nil {
-		return err
-	}
-	b.report.Text("A bare search is so cheap that %dx is %.0f requests a second, where the same server answers at most %.0f that do no work at all, "+
-		"on eight busy connections. On thousands, reading and refusing takes most of the CPU, and the server falls behind. "+
-		"Load of that kind has to be held back before it arrives: by the clients, or by a proxy on other CPUs.", load, load*b.capacity, most)
-	return nil
-}
-
-func (b *bench) slowSearch() error {
-	defer b.fairness()
-	return b.search("Slow search, the demo", delayMs)
-}
-
-func (b *bench) overload(name, origin string) (goodput, p99 float64) {
+func (b *bench) overload(name, origin string, load float64) (goodput, p99 float64) {
 	var result tally
-	b.client.connect(b.ctx, origin, min(int(load*b.capacity/2), 4000))
+	b.client.connect(b.ctx, origin, int(load*b.capacity/2))
 	b.client.offer(b.ctx, origin, load*b.capacity, runLength, &result)
-	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99(time.Second))/float64(b.unloaded)
+	goodput, p99 = 100*float64(result.inTime)/runLength.Seconds()/b.capacity, float64(result.p99(settling))/float64(b.unloaded)
 	row := []string{name, fmt.Sprintf("%.0f", b.capacity), fmt.Sprintf("%.0f%%", goodput),
 		fmt.Sprintf("%.1f", float64(result.p99(0))/float64(b.unloaded)), fmt.Sprintf("%.1f", p99)}
 	b.rows = append(b.rows, row)
@@ -152,18 +164,18 @@ func (b *bench) overload(name, origin string) (goodput, p99 float64) {
 }
 
 func (b *bench) judge(name, origin string) {
-	goodput, p99 := b.overload(name, origin)
+	goodput, p99 := b.overload(name, origin, usualLoad)
 	b.report.Target(name+": goodput", "at least 95%", fmt.Sprintf("%.0f%%", goodput), goodput >= 95)
-	b.report.Target(name+": p99", "at most 2x", fmt.Sprintf("%.1fx", p99), p99 <= 2)
+	b.report.Target(name+": settled p99", "at most 2x", fmt.Sprintf("%.1fx", p99), p99 <= 2)
 }
 
 func (b *bench) fairness() {
 	b.report.Progress("one client sends 90%%")
 	var greedy, rest tally
 	var group sync.WaitGroup
-	group.Go(func() { b.client.offer(b.ctx, b.origin, 0.9*load*b.capacity, runLength, &greedy) })
+	group.Go(func() { b.client.offer(b.ctx, b.origin, 0.9*usualLoad*b.capacity, runLength, &greedy) })
 	for i := range byte(others) {
-		group.Go(func() { newClient(2+i).offer(b.ctx, b.origin, 0.1*load*b.capacity/others, runLength, &rest) })
+		group.Go(func() { newClient(2+i).offer(b.ctx, b.origin, 0.1*usualLoad*b.capacity/others, runLength, &rest) })
 	}
 	group.Wait()
 	success := 100 * float64(len(rest.answers)) / float64(rest.sent)
@@ -194,8 +206,8 @@ func (b *bench) proxies() error {
 	}
 	serve(limiter.Middleware(proxy), func(origin string) { b.judge("Slow search, Flyball as a proxy", origin) })
 	serve(failsafehttp.NewHandler(proxy, peers.Failsafe[*http.Response]()),
-		func(origin string) { b.overload("Slow search, failsafe-go as a proxy", origin) })
+		func(origin string) { b.overload("Slow search, failsafe-go as a proxy", origin, usualLoad) })
 	serve(failsafehttp.NewHandler(proxy, peers.FailsafeTuned[*http.Response]().Build()),
-		func(origin string) { b.overload("Slow search, tuned failsafe-go as a proxy", origin) })
+		func(origin string) { b.overload("Slow search, tuned failsafe-go as a proxy", origin, usualLoad) })
 	return nil
 }

@@ -1,168 +1,137 @@
-// Package loadsim offers Poisson traffic to a limiter in front of a simulated backend. Run it inside a
-// testing/synctest bubble, where minutes of traffic take moments and the machine's speed does not matter.
+// Package loadsim offers traffic to a limiter in front of a simulated service. Run it inside a testing/synctest bubble,
+// where minutes of traffic take moments and the machine's speed does not matter. A seed fixes the arrivals and their
+// costs, whichever limiter they meet.
 package loadsim
 
 import (
-	"container/heap"
+	"context"
+	"math"
 	"math/rand/v2"
-	"slices"
+	"strconv"
 	"sync"
 	"time"
 )
 
-// Phase is a stretch of steady conditions.
-type Phase struct {
-	Length  time.Duration
-	Workers int
-	Service time.Duration // mean
-	Load    float64       // arrivals, as a multiple of this phase's capacity
-}
-
-// Capacity is the requests a second that the backend can finish.
-func (p Phase) Capacity() float64 { return float64(p.Workers) / p.Service.Seconds() }
-
-// Scenario is one run. The last phase is the one measured, from its first instant.
-type Scenario struct {
-	Phases []Phase
-	Cost   Cost
-	// Crowding slows the backend: with twice as many requests as workers, each takes 1+Crowding times as long.
-	Crowding float64
-	// Deadline is when an answer stops being useful. The limiter is not told.
-	Deadline time.Duration
-	Seed     uint64
-}
-
-// Limiter is the limiter under test.
-type Limiter struct {
-	// Acquire admits a request and returns its release, or nil to refuse it.
-	Acquire func() (release func())
-	// Waits says that Acquire may block, so that each request needs a goroutine.
-	Waits bool
-}
-
-// Run plays the scenario until every request has ended.
-func Run(s Scenario, limiter Limiter) Result {
-	r := &run{limiter: limiter, began: time.Now(), backend: backend{crowding: s.Crowding}, idle: make(chan request)}
-	random := rand.New(rand.NewPCG(s.Seed, 1))
-	var from time.Duration
-	for i, phase := range s.Phases {
-		r.backend.resize(phase.Workers)
-		measured := i == len(s.Phases)-1
-		if measured {
-			r.from = from
-		}
-		gap := float64(time.Second) / (phase.Load * phase.Capacity())
-		for at := from + time.Duration(gap*random.ExpFloat64()); at < from+phase.Length; at += time.Duration(gap * random.ExpFloat64()) {
-			r.advance(at)
-			r.offer(request{arrived: at, cost: time.Duration(s.Cost(random) * float64(phase.Service)), measured: measured})
-		}
-		from += phase.Length
-		r.advance(from)
-	}
-	for len(r.endings) > 0 {
-		r.advance(r.endings[0].at)
-	}
-	close(r.idle)
-	r.callers.Wait()
-	slices.SortFunc(r.answers, func(a, b answer) int { return int(a.arrived - b.arrived) })
-	return Result{scenario: s, offered: r.offered, answers: r.answers}
-}
-
 type request struct {
-	arrived, cost time.Duration
-	measured      bool
-	number        int
+	flow          int
+	route         string
+	arrived, cost float64
+	shard         int
 }
 
 type run struct {
-	limiter Limiter
-	began   time.Time
-	from    time.Duration // when the measured phase began
-	backend backend
-	count   int          // of all requests
-	offered int          // in the measured phase
-	endings endings      // of a limiter that never waits
-	idle    chan request // to callers between requests, for one that does
-	callers sync.WaitGroup
+	Service
+	limiter  Limiter
+	began    time.Time
+	backends map[*Pool]*backend
+	idle     chan request // to callers between requests, which saves a goroutine for each
+	callers  sync.WaitGroup
 
-	mu      sync.Mutex
-	answers []answer
+	mu     sync.Mutex
+	result Result
 }
 
-func (r *run) now() time.Duration { return time.Since(r.began) }
-
-// advance sleeps until a moment, ending the requests due on the way.
-func (r *run) advance(to time.Duration) {
-	for len(r.endings) > 0 && r.endings[0].at <= to {
-		next := heap.Pop(&r.endings).(ending)
-		time.Sleep(next.at - r.now())
-		r.finish(next)
+// Run plays the service until every request has ended.
+func Run(s Service, limiter Limiter, seed uint64) Result {
+	r := &run{Service: s, limiter: limiter, began: time.Now(), backends: map[*Pool]*backend{}, idle: make(chan request)}
+	r.result = Result{service: s, Flows: make([]Tally, len(s.Flows))}
+	for _, flow := range s.Flows {
+		if flow.Pool != nil && r.backends[flow.Pool] == nil {
+			r.backends[flow.Pool] = newBackend(flow.Pool)
+		}
 	}
-	time.Sleep(to - r.now())
+	var sources sync.WaitGroup
+	for i, flow := range s.Flows {
+		for caller := range max(1, flow.Callers) {
+			sources.Go(func() { r.send(i, rand.New(rand.NewPCG(seed, uint64(i)<<32+uint64(caller)))) })
+		}
+	}
+	sources.Wait()
+	close(r.idle)
+	r.callers.Wait()
+	return r.result
+}
+
+func (r *run) now() float64 { return time.Since(r.began).Seconds() }
+
+func (r *run) send(index int, random *rand.Rand) {
+	flow, end := r.Flows[index], r.Length
+	if flow.To > 0 {
+		end = flow.To
+	}
+	at := flow.From
+	if flow.Rate > 0 {
+		at += random.ExpFloat64() / flow.Rate
+	}
+	for at < end {
+		sleep(at - r.now())
+		switch {
+		case flow.Callers > 0:
+			const afterRefusal = 1
+			if at = r.now() + afterRefusal; r.call(r.draw(index, random, r.now())) {
+				at = r.now()
+			}
+		case flow.Burst > 0:
+			for range flow.Burst {
+				r.offer(r.draw(index, random, at))
+			}
+			at += flow.Every
+		default:
+			r.offer(r.draw(index, random, at))
+			at += random.ExpFloat64() / flow.Rate
+		}
+	}
+}
+
+func (r *run) draw(index int, random *rand.Rand, at float64) request {
+	flow := &r.Flows[index]
+	q := request{flow: index, route: flow.Route, arrived: at, cost: flow.Mean * flow.Cost(random), shard: random.Int()}
+	if flow.Slowdown != nil {
+		q.cost *= flow.Slowdown(at)
+	}
+	if flow.Skewed && flow.Paths > 0 {
+		q.route += strconv.Itoa(int(math.Pow(float64(flow.Paths+1), random.Float64())))
+	} else if flow.Paths > 0 {
+		q.route += strconv.Itoa(random.IntN(flow.Paths))
+	}
+	return q
 }
 
 func (r *run) offer(q request) {
-	r.count++
-	if q.number = r.count; q.measured {
-		r.offered++
-	}
-	if !r.limiter.Waits {
-		if e, admitted := r.start(q); admitted {
-			heap.Push(&r.endings, e)
-		}
-		return
-	}
 	select {
 	case r.idle <- q:
 	default:
 		r.callers.Go(func() {
 			for more := true; more; q, more = <-r.idle {
-				if e, admitted := r.start(q); admitted {
-					time.Sleep(e.at - r.now())
-					r.finish(e)
-				}
+				r.call(q)
 			}
 		})
 	}
 }
 
-func (r *run) start(q request) (ending, bool) {
-	release := r.limiter.Acquire()
-	if release == nil {
-		return ending{}, false
+func (r *run) call(q request) (admitted bool) {
+	flow, ctx := &r.Flows[q.flow], context.Background()
+	if r.Leave {
+		var leave context.CancelFunc
+		ctx, leave = context.WithCancel(ctx)
+		defer leave()
+		defer time.AfterFunc(duration(r.Deadline), leave).Stop()
 	}
-	if r.limiter.Waits && r.now() > q.arrived {
-		// Waiters admitted in one instant would reach the backend in the scheduler's order. Under a microsecond each
-		// puts them in an order that depends on the seed alone.
-		time.Sleep(time.Duration(q.number%997 + 1))
-	}
-	return ending{q, r.backend.enter(r.now(), q.cost), release}, true
-}
-
-func (r *run) finish(e ending) {
-	r.backend.leave()
-	e.release()
-	if e.measured {
+	caller := flow.Caller
+	caller.Route = q.route
+	admitted = r.limiter(ctx, caller, func() {
+		if flow.Pool != nil {
+			r.backends[flow.Pool].work(ctx, r.now(), q)
+		} else if r.Leave {
+			sleep(min(q.cost, q.arrived+r.Deadline-r.now()+1e-6))
+		} else {
+			sleep(q.cost)
+		}
+	})
+	if q.arrived >= r.Onset {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.answers = append(r.answers, answer{e.arrived - r.from, e.at - e.arrived, e.cost})
+		r.result.add(q, admitted, ctx.Err() != nil, r.now())
 	}
-}
-
-type ending struct {
-	request
-	at      time.Duration
-	release func()
-}
-
-type endings []ending
-
-func (e endings) Len() int           { return len(e) }
-func (e endings) Less(i, j int) bool { return e[i].at < e[j].at }
-func (e endings) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
-func (e *endings) Push(item any)     { *e = append(*e, item.(ending)) }
-func (e *endings) Pop() any {
-	last := (*e)[len(*e)-1]
-	*e = (*e)[:len(*e)-1]
-	return last
+	return admitted
 }

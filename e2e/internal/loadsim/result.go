@@ -4,74 +4,114 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 )
 
-type answer struct{ arrived, latency, cost time.Duration }
-
-// Result is what became of the requests that arrived in the last phase.
+// Result is what became of the requests that arrived from the onset.
 type Result struct {
-	scenario Scenario
-	offered  int
-	answers  []answer // by arrival
+	service Service
+	Flows   []Tally
 }
 
-func (r Result) phase() Phase { return r.scenario.Phases[len(r.scenario.Phases)-1] }
+// Tally is one flow's part of a Result.
+type Tally struct {
+	Sent, Refused, InTime int
 
-// Goodput is the work that was finished by its deadline and within the phase, as a share of capacity. It counts
-// work and not requests, so that a run which happens to draw cheap requests does not pass 100%.
-func (r Result) Goodput() float64 {
-	var work time.Duration
-	phase := r.phase()
-	for _, a := range r.answers {
-		if a.latency <= r.scenario.Deadline {
-			work += max(0, a.cost-max(0, a.arrived+a.latency-phase.Length))
-		}
-	}
-	return work.Seconds() / phase.Length.Seconds() / float64(phase.Workers)
+	work, settledWork float64   // finished by its deadline and within the run
+	latencies         []float64 // of admitted requests, once settled
 }
 
-// Refused is the share of requests that were refused.
-func (r Result) Refused() float64 { return 1 - float64(len(r.answers))/float64(r.offered) }
+// Served is the share that was answered in time.
+func (t Tally) Served() float64 { return float64(t.InTime) / float64(t.Sent) }
 
-// P99 is the 99th percentile of admitted requests' latency, queueing included, as a multiple of an idle backend's.
-func (r Result) P99() float64 { return r.P99Between(0, r.phase().Length) }
+// P99 is the 99th percentile of settled latency, queueing included. It is infinite if nothing was admitted.
+func (t Tally) P99() float64 { return p99(t.latencies) }
 
-// P99Between is P99 for the requests that arrived in a part of the phase. It is infinite if none was admitted.
-func (r Result) P99Between(from, to time.Duration) float64 {
-	var latencies []float64
-	for _, a := range r.answers {
-		if from <= a.arrived && a.arrived < to {
-			latencies = append(latencies, float64(a.latency))
+func (r *Result) add(q request, admitted, left bool, now float64) {
+	s, t := &r.service, &r.Flows[q.flow]
+	if t.Sent++; !admitted {
+		if !left {
+			t.Refused++
+		}
+		return
+	}
+	if q.arrived >= s.Settled {
+		t.latencies = append(t.latencies, now-q.arrived)
+	}
+	if s.Deadline == 0 || now-q.arrived <= s.Deadline {
+		t.InTime++
+		t.work += max(0, min(now, s.Length)-(now-q.cost))
+		t.settledWork += max(0, min(now, s.Length)-max(now-q.cost, s.Settled))
+	}
+}
+
+// Refused is how many requests were refused.
+func (r Result) Refused() (count int) {
+	for _, t := range r.Flows {
+		count += t.Refused
+	}
+	return count
+}
+
+// Goodput is the work finished by its deadline, as a share of what the pools could do: from the onset, and once
+// settled. It counts work and not requests, so that a run which draws cheap requests does not pass 100%. With several
+// pools it is the worst one's.
+func (r Result) Goodput() (onset, settled float64) {
+	s, work := r.service, map[*Pool][2]float64{}
+	for i, flow := range s.Flows {
+		if sums := work[flow.Pool]; flow.Pool != nil {
+			work[flow.Pool] = [2]float64{sums[0] + r.Flows[i].work, sums[1] + r.Flows[i].settledWork}
 		}
 	}
-	if len(latencies) == 0 {
+	onset, settled = math.Inf(1), math.Inf(1)
+	for pool, sums := range work {
+		workers := float64(pool.Workers)
+		if pool.Resized > 0 {
+			workers = float64(pool.Resized)
+		}
+		onset, settled = min(onset, sums[0]/workers/(s.Length-s.Onset)), min(settled, sums[1]/workers/(s.Length-s.Settled))
+	}
+	return onset, settled
+}
+
+// SettledP99 is the 99th percentile of the pools' settled latency, as a multiple of an idle backend's.
+func (r Result) SettledP99() float64 {
+	random := rand.New(rand.NewPCG(0, 0))
+	var loaded, idle []float64
+	for i, flow := range r.service.Flows {
+		if flow.Pool == nil {
+			continue
+		}
+		loaded = append(loaded, r.Flows[i].latencies...)
+		mean := flow.Mean
+		if flow.Slowdown != nil {
+			mean *= flow.Slowdown(r.service.Length)
+		}
+		const leastDraws = 2000
+		for range max(len(r.Flows[i].latencies), min(leastDraws, 10*len(r.Flows[i].latencies))) {
+			idle = append(idle, mean*flow.Cost(random))
+		}
+	}
+	if len(loaded) == 0 {
 		return math.Inf(1)
 	}
-	return p99(latencies) / r.unloadedP99()
+	return p99(loaded) / p99(idle)
 }
 
-// Settled is how long into the phase the last request arrived whose wait alone, at the limiter and in the backend,
-// passed the given multiple of an idle backend's 99th percentile.
-func (r Result) Settled(multiple float64) time.Duration {
-	bound := time.Duration(multiple * r.unloadedP99())
-	for _, a := range slices.Backward(r.answers) {
-		if a.latency-a.cost > bound {
-			return a.arrived
+// Delayed is the worst quick flow's p99 as a multiple of the control's, after an allowance of 5 ms.
+func (r Result) Delayed(control Result) (ratio float64) {
+	const allowance = 0.005
+	for i, flow := range r.service.Flows {
+		if flow.Quick && len(control.Flows[i].latencies) > 0 {
+			ratio = max(ratio, (r.Flows[i].P99()-allowance)/control.Flows[i].P99())
 		}
 	}
-	return 0
-}
-
-func (r Result) unloadedP99() float64 {
-	random, costs := rand.New(rand.NewPCG(0, 0)), make([]float64, 20_000)
-	for i := range costs {
-		costs[i] = r.scenario.Cost(random)
-	}
-	return p99(costs) * float64(r.phase().Service)
+	return ratio
 }
 
 func p99(values []float64) float64 {
+	if len(values) == 0 {
+		return math.Inf(1)
+	}
 	slices.Sort(values)
 	return values[len(values)*99/100]
 }

@@ -40,8 +40,8 @@ type Readings struct {
 type State struct {
 	// Room is the share of its usual work that the process should take on: 1 without pressure, 0 for none.
 	Room float64
-	// ShortOfMemory is true while it is memory that holds Room under 1.
-	ShortOfMemory bool
+	// MemoryRoom and CPURoom are the same for each cause alone.
+	MemoryRoom, CPURoom float64
 	// Memory and CPU are the readings behind the verdict.
 	Memory float64
 	CPU    time.Duration
@@ -84,10 +84,11 @@ func (m *Monitor) State() State {
 	m.memoryRoom = min(m.memoryRoom+regained, ramp(memory, memoryTight, memoryFull))
 	m.cpuRoom = min(m.cpuRoom+regained, max(leastCPURoom, ramp(float64(cpu), float64(cpuTight), float64(cpuFull))))
 	m.state = State{
-		Room:          min(m.memoryRoom, m.cpuRoom),
-		ShortOfMemory: m.memoryRoom < 1 && m.memoryRoom <= m.cpuRoom,
-		Memory:        memory,
-		CPU:           cpu,
+		Room:       min(m.memoryRoom, m.cpuRoom),
+		MemoryRoom: m.memoryRoom,
+		CPURoom:    m.cpuRoom,
+		Memory:     memory,
+		CPU:        cpu,
 	}
 	return m.state
 }

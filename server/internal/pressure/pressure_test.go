@@ -39,7 +39,7 @@ func TestRoomFallsAtOnceAndReturnsGradually(t *testing.T) {
 			memory, cpu = step.memory, step.cpu
 			state := monitor.State()
 			assert.InDelta(t, step.room, state.Room, 1e-9, "step %d", i)
-			assert.Equal(t, step.short, state.ShortOfMemory, "step %d", i)
+			assert.Equal(t, step.short, state.MemoryRoom < 1 && state.MemoryRoom <= state.CPURoom, "step %d", i)
 		}
 	})
 }

@@ -1,0 +1,78 @@
+package capacity
+
+import "math"
+
+const (
+	// A Link is looked at after each linkStep requests, and rests on about the last longestLink.
+	linkStep, longestLink = 8, 4096
+	// A route shares a queue if its latency takes up the first of these shares of what the pool's does, and not if it
+	// takes up under the second.
+	sharedSlope, apartSlope = 0.5, 0.3
+	// certain is the standard errors that a verdict takes. The question is asked again and again.
+	certain = 5
+	// fewRunning is how many times as many requests must have ended as still run. Until then the slow ones are missing.
+	fewRunning = 10
+)
+
+// Link finds out whether a route waits in a pool's queue. A pool moves its limit up and down, and with it the wait;
+// a route that shares the resource follows. The zero Link is ready.
+type Link struct {
+	pool  *Pool
+	epoch uint32
+	trend trend
+}
+
+// Relation is a Link's verdict.
+type Relation uint8
+
+// The verdicts.
+const (
+	Unknown Relation = iota
+	Shared
+	Apart
+)
+
+// Wait is how long a request that joins the given number in flight would wait for the pool's resource.
+func (p *Pool) Wait(inFlight int) seconds {
+	return max(0, float64(inFlight-p.standing.count)/p.rate-p.Latency())
+}
+
+// Waited takes the latency of a member's request that was admitted when Wait was as given.
+func (p *Pool) Waited(m *Member, wait, latency seconds) {
+	p.waits.fade(longestLink)
+	p.waits.add(wait, latency-math.Exp(m.usual))
+}
+
+// forgetLinks is for when the expected waits have proved wrong.
+func (p *Pool) forgetLinks() { p.epoch, p.waits = p.epoch+1, trend{} }
+
+// Add is Waited for one route, which has the given number still in flight.
+func (l *Link) Add(p *Pool, wait, latency seconds, running int) Relation {
+	if l.pool != p || l.epoch != p.epoch {
+		*l = Link{pool: p, epoch: p.epoch}
+	}
+	t := &l.trend
+	t.fade(longestLink)
+	if t.add(wait, latency); int(t.count)%linkStep != 0 || !p.Settled() || !p.proven {
+		return Unknown
+	}
+	slope, noise := t.slope()
+	whole, wholeNoise := p.waits.slope()
+	// Where a resource is shared out, as a CPU is, a quick request waits less in proportion.
+	expected := min(1, whole) * min(1, t.y/t.count/p.Latency())
+	switch {
+	case whole < certain*wholeNoise || t.count < refiningBatch:
+	case slope < apartSlope*expected && slope+certain*noise < expected:
+		return Apart
+	case slope > max(certain*noise, sharedSlope*expected) && t.count >= float64(fewRunning*running):
+		return Shared
+	}
+	return Unknown
+}
+
+// Evidence is the case for joining the pool, after a verdict of Shared.
+func (l *Link) Evidence(inFlight int) *Evidence {
+	t := &l.trend
+	slope, _ := t.slope()
+	return &Evidence{Reason: SlowedWith, usual: max(t.y-slope*t.x, t.y/leap/leap) / t.count, crowd: inFlight}
+}

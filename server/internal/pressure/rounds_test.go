@@ -1,0 +1,64 @@
+package pressure_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flyball/flyball/server/internal/pressure"
+)
+
+const ms = time.Millisecond
+
+func TestRoundsGrowToAFewMillisecondsOnceTheLagHasGone(t *testing.T) {
+	rounds := pressure.Rounds{Least: 2}
+	assert.False(t, rounds.Waiting(0, 20*ms), "a collection, or a time slice")
+	require.True(t, rounds.Waiting(0, 30*ms))
+	for _, lag := range []time.Duration{200 * ms, 60 * ms, 18 * ms, 5 * ms} {
+		assert.Zero(t, rounds.Swept(0, lag, 10), "the trial admits nothing")
+	}
+	size := rounds.Swept(0, ms, 1)
+	assert.Equal(t, 2, size)
+	for range 20 {
+		size = rounds.Swept(0, time.Duration(size)*50*time.Microsecond, size)
+	}
+	assert.InDelta(t, 60, size, 1)
+}
+
+func TestRoundsGiveUpWhenRequestsAreNotTheCause(t *testing.T) {
+	rounds, now := pressure.Rounds{Least: 1}, time.Duration(0)
+	var trials []time.Duration
+	for ; now < 30*time.Second; now += 40 * ms {
+		if rounds.Waiting(now, 40*ms) {
+			trials = append(trials, now)
+		} else if rounds.Pacing() {
+			require.Less(t, now-trials[len(trials)-1], 200*ms)
+			rounds.Swept(now, 40*ms, 5)
+		}
+	}
+	assert.Len(t, trials, 4, "each rest is twice the last")
+}
+
+func TestRoundsNoticeABusyNeighbourThatComesLater(t *testing.T) {
+	rounds := pressure.Rounds{Least: 1}
+	rounds.Waiting(0, time.Second)
+	for range 10 {
+		rounds.Swept(0, ms, 1)
+	}
+	for range 20 {
+		if rounds.Pacing() {
+			rounds.Swept(0, 40*ms, 5)
+		}
+	}
+	assert.False(t, rounds.Pacing())
+}
+
+func TestRoundsGoOnWhileArrivalsAloneFillTheSweeps(t *testing.T) {
+	rounds := pressure.Rounds{Least: 1}
+	rounds.Waiting(0, time.Second)
+	for range 20 {
+		assert.Equal(t, 1, rounds.Swept(0, 20*ms, 700))
+	}
+}

@@ -1,0 +1,101 @@
+package queue
+
+// Class orders waiters: by priority, and then by standing.
+type Class uint8
+
+// Priorities is how many there are. 0 is the lowest.
+const Priorities = 3
+
+const classes = Priorities * standings
+
+func classOf(priority int, s standing) Class { return Class(standings*priority) + Class(s) }
+
+// Waiter is a request in a Queue.
+type Waiter[T any] struct {
+	Request T
+	Class   Class
+	Since   seconds
+	// Deadline is the last moment at which it could be admitted and still finish in time.
+	Deadline seconds
+	// Left is closed when its caller has gone.
+	Left <-chan struct{}
+
+	older, newer *Waiter[T]
+}
+
+// line is the waiters of one class. It is linked through them, so one that leaves is removed in constant time.
+type line[T any] struct {
+	oldest, newest *Waiter[T]
+	length         int
+}
+
+// Push adds a waiter that Screen has let by.
+func (q *Queue[T]) Push(w *Waiter[T]) {
+	l := &q.lines[w.Class]
+	if w.older = l.newest; w.older != nil {
+		w.older.newer = w
+	} else {
+		l.oldest = w
+	}
+	l.newest = w
+	l.length++
+	q.length++
+}
+
+func (q *Queue[T]) remove(w *Waiter[T]) {
+	l := &q.lines[w.Class]
+	if w.older != nil {
+		w.older.newer = w.newer
+	} else {
+		l.oldest = w.newer
+	}
+	if w.newer != nil {
+		w.newer.older = w.older
+	} else {
+		l.newest = w.older
+	}
+	w.older, w.newer = nil, nil
+	l.length--
+	q.length--
+}
+
+// Len is how many wait.
+func (q *Queue[T]) Len() int { return q.length }
+
+// Extract removes the chosen waiters, and returns them with the highest class first.
+func (q *Queue[T]) Extract(chosen func(T) bool) (taken []*Waiter[T]) {
+	for c := classes - 1; c >= 0; c-- {
+		for next := q.lines[c].oldest; next != nil; {
+			w := next
+			if next = w.newer; chosen(w.Request) {
+				q.remove(w)
+				taken = append(taken, w)
+			}
+		}
+	}
+	return taken
+}
+
+// ahead is how many waiters would be served before a newcomer of class c.
+func (q *Queue[T]) ahead(c Class) (count int) {
+	for _, l := range q.lines[c:] {
+		count += l.length
+	}
+	return count
+}
+
+// highest and lowest are the classes at either end of a queue that is not empty.
+func (q *Queue[T]) highest() Class {
+	c := Class(classes - 1)
+	for q.lines[c].length == 0 {
+		c--
+	}
+	return c
+}
+
+func (q *Queue[T]) lowest() (c Class) {
+	for q.lines[c].length == 0 {
+		c++
+	}
+	return c
+}
