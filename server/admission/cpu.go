@@ -7,14 +7,17 @@ import (
 )
 
 const (
-	// mostWork is the most of a request's time that is taken for work on a CPU. Past the scheduler's time slice,
-	// handlers overlap, and their route's own limit can see the queue.
-	mostWork = 0.01
-	// Lag is measured, every sweepInterval, only while handlers could be what fills the CPUs: while their work has come
-	// to fillingShare of the CPUs' time over about the last workSpan.
-	sweepInterval, fillingShare, workSpan = 0.02, 0.2, 0.05
-	// With more in flight than CPUs, some handlers block, and the time that they take may be no work at all.
-	blockingInterval = 0.2
+	// A request has plainly worked all its time if that was under mostWork, and its route had no more in flight than
+	// there are CPUs. Any other may have blocked.
+	mostWork = 0.02
+	// workSpan is the time over which work and completions are averaged.
+	workSpan = 0.05
+	// While plain work fills busyShareOfCPUs, lag is measured at the first of these intervals; otherwise at the second,
+	// if leastRate requests end in a second.
+	busyShareOfCPUs, oftenSwept, seldomSwept, leastRate = 0.2, 0.02, 0.1, 50
+	// While it fills fullShareOfCPUs, a lag of shortLag is put on trial. Otherwise it takes longLag, since the cause may
+	// be other work, and a trial would only add to the wait.
+	fullShareOfCPUs, shortLag, longLag = 0.45, 0.025, 0.3
 	// pacedQueue bounds those who wait for each CPU. To queue a cheap request costs about as much as to refuse it, so a
 	// flood must not be queued for long.
 	pacedQueue = 2000
@@ -27,21 +30,22 @@ type cpu struct {
 	sweptAt  seconds // when the last sweep began
 
 	// Sums that fade over workSpan.
-	ended  float64
-	worked seconds
+	ended         float64
+	spent, worked seconds // in handlers, up to mostWork each; and plainly at work
 }
 
 // end takes the whole time that a request was in its handler.
 func (u *cpu) end(r *route, took seconds) {
 	const memory = 16
-	work := min(took, mostWork)
 	u.ended++
-	u.worked += work
-	r.work += (work - r.work) / memory
+	r.work += (min(took, mostWork) - r.work) / memory
+	if u.spent += min(took, mostWork); took < mostWork && r.holding <= u.rounds.Least {
+		u.worked += took
+	}
 }
 
 // cost is what a route's request takes of the CPUs, as a multiple of the mean.
-func (u *cpu) cost(r *route) float64 { return r.work * u.ended / max(u.worked, 1e-9) }
+func (u *cpu) cost(r *route) float64 { return r.work * u.ended / max(u.spent, 1e-9) }
 
 // rate is the requests a second that lately ended.
 func (u *cpu) rate() float64 { return max(1, u.ended/workSpan) }
@@ -49,18 +53,19 @@ func (u *cpu) rate() float64 { return max(1, u.ended/workSpan) }
 func (c *core) reviewCPU(now, elapsed seconds) {
 	u, g := c.cpu, &c.front
 	keep := math.Exp(-elapsed / workSpan)
-	u.ended, u.worked = keep*u.ended, keep*u.worked
-	interval := sweepInterval
-	if g.inFlight > u.rounds.Least {
-		interval = blockingInterval
-	}
+	u.ended, u.spent, u.worked = keep*u.ended, keep*u.spent, keep*u.worked
+	use, age := u.worked/workSpan/float64(u.rounds.Least), now-u.sweptAt
 	switch {
-	case u.sweeping && u.rounds.Waiting(duration(now), duration(now-u.sweptAt)):
-		g.paced, g.credit = true, 0
-	case g.paced && g.credit > 0 && !g.queue.Wanted(now):
-		u.rounds.Stop()
-		g.paced = false
-	case !g.paced && now-u.sweptAt >= interval && u.worked > fillingShare*float64(u.rounds.Least)*workSpan:
+	case g.paced:
+		if g.credit > 0 && !g.queue.Wanted(now) {
+			u.rounds.Stop()
+			g.paced = false
+		}
+	case u.sweeping:
+		if (age > longLag || age > shortLag && use > fullShareOfCPUs) && u.rounds.Begin(duration(now)) {
+			g.paced, g.credit = true, 0
+		}
+	case age > oftenSwept && use > busyShareOfCPUs, age > seldomSwept && u.rate() > leastRate:
 		c.sweep(now)
 	}
 }

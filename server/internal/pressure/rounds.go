@@ -3,8 +3,8 @@ package pressure
 import "time"
 
 const (
-	// longLag is a wait for a CPU that one collection or one time slice does not explain.
-	longLag = 25 * time.Millisecond
+	// longRound is more than the scheduler's time slice. If the smallest round takes so long, something else may be running.
+	longRound = 12 * time.Millisecond
 	// clearLag is a sweep that met next to nothing.
 	clearLag = 2 * time.Millisecond
 	// mostIntake is the most that it takes to read a request. A sweep that is no longer than that explains met only
@@ -44,9 +44,9 @@ func (r *Rounds) Pacing() bool { return r.pacing }
 // Size is how many requests a round admits.
 func (r *Rounds) Size() int { return int(r.size) }
 
-// Waiting takes the age of a sweep that has not ended, and reports whether pacing begins.
-func (r *Rounds) Waiting(now, age time.Duration) bool {
-	if r.pacing || age < longLag || now < r.restEnd {
+// Begin is told of a long lag, and reports whether pacing begins.
+func (r *Rounds) Begin(now time.Duration) bool {
+	if r.pacing || now < r.restEnd {
 		return false
 	}
 	r.pacing, r.size = true, float64(r.Least)
@@ -70,7 +70,7 @@ func (r *Rounds) Swept(now, lag time.Duration, arrived int) (admit int) {
 			r.giveUp(now)
 		}
 		return 0
-	case r.Size() == r.Least && lag > longLag/2 && !flooded:
+	case r.Size() == r.Least && lag > longRound && !flooded:
 		r.try()
 		return 0
 	default:

@@ -14,8 +14,7 @@ const ms = time.Millisecond
 
 func TestRoundsGrowToAFewMillisecondsOnceTheLagHasGone(t *testing.T) {
 	rounds := pressure.Rounds{Least: 2}
-	assert.False(t, rounds.Waiting(0, 20*ms), "a collection, or a time slice")
-	require.True(t, rounds.Waiting(0, 30*ms))
+	require.True(t, rounds.Begin(0))
 	for _, lag := range []time.Duration{200 * ms, 60 * ms, 18 * ms, 5 * ms} {
 		assert.Zero(t, rounds.Swept(0, lag, 10), "the trial admits nothing")
 	}
@@ -31,7 +30,7 @@ func TestRoundsGiveUpWhenRequestsAreNotTheCause(t *testing.T) {
 	rounds, now := pressure.Rounds{Least: 1}, time.Duration(0)
 	var trials []time.Duration
 	for ; now < 30*time.Second; now += 40 * ms {
-		if rounds.Waiting(now, 40*ms) {
+		if rounds.Begin(now) {
 			trials = append(trials, now)
 		} else if rounds.Pacing() {
 			require.Less(t, now-trials[len(trials)-1], 200*ms)
@@ -43,7 +42,7 @@ func TestRoundsGiveUpWhenRequestsAreNotTheCause(t *testing.T) {
 
 func TestRoundsNoticeABusyNeighbourThatComesLater(t *testing.T) {
 	rounds := pressure.Rounds{Least: 1}
-	rounds.Waiting(0, time.Second)
+	rounds.Begin(0)
 	for range 10 {
 		rounds.Swept(0, ms, 1)
 	}
@@ -57,7 +56,7 @@ func TestRoundsNoticeABusyNeighbourThatComesLater(t *testing.T) {
 
 func TestRoundsGoOnWhileArrivalsAloneFillTheSweeps(t *testing.T) {
 	rounds := pressure.Rounds{Least: 1}
-	rounds.Waiting(0, time.Second)
+	rounds.Begin(0)
 	for range 20 {
 		assert.Equal(t, 1, rounds.Swept(0, 20*ms, 700))
 	}

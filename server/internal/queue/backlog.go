@@ -17,9 +17,8 @@ const (
 	shortestHorizon = 0.2
 	// growthPeriod is the least time between looks at a deep queue. One that is longer at three looks is no burst.
 	growthPeriod = 0.1
-	// A deep queue counts as growing for this share of the patience after each new record. A fixed set of callers who
-	// each wait for an answer makes a deep queue, but a steady one.
-	growthMemory = 0.6
+	// growthMemory spans the lulls in a slight overload.
+	growthMemory = 3.0
 	// Arrivals under the first of these multiples of capacity clearly fit it, and over the second clearly do not.
 	fits, clearExcess = 0.85, 1.5
 )
@@ -61,7 +60,7 @@ type backlog struct {
 	sizedAt         seconds
 
 	longest             int // that the queue has been since it became deep
-	grewAt              seconds
+	shallowAt, grewAt   seconds
 	growths, lastLength int // of watchGrowth's looks
 	lastLook            seconds
 
@@ -85,12 +84,7 @@ func (b *backlog) review(now, elapsed seconds, waiting int, p Pace) {
 	b.setPatience(p, waiting)
 	b.shedding = b.shedding && now-b.shedAt < 3*b.horizon
 	b.watchGrowth(now, waiting, p)
-	if waiting <= b.deep {
-		b.longest, b.grewAt = b.deep, math.Inf(-1)
-	} else if waiting > b.longest+p.Limit/2 {
-		b.longest, b.grewAt = waiting, now
-	}
-	b.growing = !p.Trial && now-b.grewAt < min(b.patience, SurgePatience)*growthMemory
+	b.watchLength(now, waiting, p)
 	b.sizeSpare(now, elapsed, p)
 
 	var arrivals float64
@@ -131,6 +125,17 @@ func (b *backlog) setPatience(p Pace, waiting int) {
 	case p.Learned:
 		b.patience = max(SurgePatience, b.long)
 	}
+}
+
+// watchLength decides whether a deep queue is growing. It is, after each new record, for as long again as it has been
+// deep, up to growthMemory. A fixed set of callers who each wait for an answer makes a deep queue in one step.
+func (b *backlog) watchLength(now seconds, waiting int, p Pace) {
+	if waiting <= b.deep {
+		b.longest, b.shallowAt, b.grewAt = b.deep, now, now
+	} else if waiting > b.longest+max(p.Limit/2, b.longest/10) {
+		b.longest, b.grewAt = waiting, now
+	}
+	b.growing = !p.Trial && now-b.grewAt < min(b.grewAt-b.shallowAt, b.patience, growthMemory)
 }
 
 // watchGrowth begins shedding when a deep queue has gone on growing in front of a server that can take no more.
