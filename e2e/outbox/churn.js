@@ -34,7 +34,8 @@ export async function churn(seed, writes) {
     if (luck < 0.2) throw new TypeError("the answer was lost");
     return new Response(n);
   };
-  const open = () => createGovernor({ fetch, retry: false, tabs: false, concurrency: 2, outbox: { name: `${seed}` } });
+  const open = () =>
+    createGovernor({ fetch, retry: false, tabs: false, concurrency: 2, outbox: { name: `${seed}`, owner: () => "" } });
 
   const bystander = open();
   let governor = open();

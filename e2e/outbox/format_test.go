@@ -33,6 +33,18 @@ func TestVersion1Opens(t *testing.T) {
 	page.run(`await untilListed("failed 422")`)
 }
 
+func TestVersion1OpensWithNoOwnerAndCustomHeaders(t *testing.T) {
+	a := newApp(t)
+	page := a.visitWithSample(sampleTime)
+	page.run(`governor.close(); open({ outbox: { name: "shop" } })`)
+	for {
+		if r := a.any(); r.body == "one tea" {
+			assert.Equal(t, "7", r.Header.Get("X-Partition-Key"))
+			return
+		}
+	}
+}
+
 func TestAWeekOldEntryFailsUnsent(t *testing.T) {
 	a := newApp(t)
 	page := a.visitWithSample(sampleTime + ` + 7.01 * 24 * 3600_000`)

@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/storage"
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestOnlyA2xxRemovesAnEntry(t *testing.T) {
@@ -192,4 +195,30 @@ func TestAnIdleOutboxHasNoTimersOrLocks(t *testing.T) {
 	a.next("two").reply(400)
 	page.run(`await told.two; await until(async () => !timers.size && !(await navigator.locks.query()).held.length)`)
 	page.expect("0,0", `[governor.snapshot().queued, governor.snapshot().inFlight]`)
+}
+
+func TestADeleteThatWasAlreadyAppliedIsDone(t *testing.T) {
+	a := newApp(t)
+	page := a.visit(`open(); write("lost", { method: "DELETE" })`)
+	a.next("lost").reply(504)
+	a.next("lost").reply(404)
+	page.run(`await told.lost; write("wrong", { method: "DELETE" })`)
+	a.next("wrong").reply(404)
+	page.run(`await untilListed("failed 404"); await until(() => outcomes.length === 2)`)
+	page.expect("true 404 lost,false 404 wrong", `outcomes`)
+}
+
+func TestOnlyTheWriteThatPassesTheBrowsersQuotaIsRefused(t *testing.T) {
+	a := newApp(t)
+	page := a.visit("")
+	_, err := chromedp.Call(page.Ctx, storage.OverrideQuotaForOrigin, storage.OverrideQuotaForOriginParams{Origin: a.url, QuotaSize: new(float64(1 << 20))})
+	require.NoError(t, err)
+	page.run(`open(); await listed();
+		const noise = Array.from({ length: 50 }, () => crypto.getRandomValues(new Uint8Array(65536)).join()).join();
+		write("one");
+		told.large = describe(governor.fetch("/api/large", { method: "POST", body: noise, durable: true }));
+		write("two");
+		write("three")`)
+	page.expect("outbox-full", `told.large`)
+	assert.ElementsMatch(t, []string{"one", "two", "three"}, []string{a.any().body, a.any().body, a.any().body})
 }

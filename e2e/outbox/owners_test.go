@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,25 +9,57 @@ import (
 
 const signedIn = `{ outbox: { owner: async () => owner.name, headers: () => ({ Authorization: "Bearer " + owner.name }) } }`
 
-func TestCredentialsAreSentButNeverStored(t *testing.T) {
+func TestOnlyHeadersKnownToBeHarmlessAreStored(t *testing.T) {
 	a := newApp(t)
-	page := a.visit(`open();
-		const names = ["Authorization", "X-CSRF-Token", "X-XSRF-TOKEN", "X-CSRFToken", "RequestVerificationToken", "X-Api-Key", "apikey",
-			"X-Auth", "X-Session-Id", "X-Cookie", "Ocp-Apim-Subscription-Key", "X-WP-Nonce", "X-Amz-Security-Token"];
-		write("one", { headers: [...names.map((name) => [name, "hunter2"]), ["X-Author", "ann"], ["X-Partition-Key", "7"], ["If-Match", '"3"']] })`)
+	page := a.visit(`open({ outbox: { store: [" X-AUTHOR "] } })`)
+	for _, name := range []string{"Authorization", "X-CSRFToken", "X-Otp", "X-Firebase-AppCheck", "Preferred-Key"} {
+		assert.Regexp(t, `^TypeError: .*"`+strings.ToLower(name)+`".*outbox\.store.*outbox\.headers`,
+			page.eval(`return governor.fetch("/api/a", { method: "POST", durable: true, headers: { "`+name+`": "hunter2" } }).catch(String)`))
+	}
+	page.run(`write("one", { headers: { "X-Author": "ann", "If-Match": '"3"', Prefer: "wait=1", "Accept-Language": "pt", "Content-Language": "nb" } })`)
 	a.next("one").reply(500)
-	again := a.next("one")
-	assert.Equal(t, "hunter2", again.Header.Get("X-Api-Key"), "the page that was given them still has them")
 	assert.NotContains(t, page.eval(`return dump()`), "hunter2")
 	page.Close()
 
 	a.visit(`open({ outbox: { headers: (entry) => ({ Authorization: "new for " + entry.method }) } })`)
 	r := a.next("one")
 	for name, want := range map[string]string{
-		"Authorization": "new for POST", "X-Api-Key": "", "X-Author": "ann", "X-Partition-Key": "7", "If-Match": `"3"`,
+		"Authorization": "new for POST", "X-Author": "ann", "If-Match": `"3"`, "Prefer": "wait=1", "Accept-Language": "pt", "Content-Language": "nb",
 	} {
 		assert.Equal(t, want, r.Header.Get(name), name)
 	}
+}
+
+func TestAStoreThatIsNoListIsNamed(t *testing.T) {
+	page := newApp(t).visit(`open({ outbox: { store: "X-Author" } })`)
+	assert.Contains(t, page.eval(`return governor.fetch("/api/a", { method: "POST", durable: true }).catch(String)`), "outbox.store must be an array")
+}
+
+func TestNothingIsStoredOrSentWithoutAnOwner(t *testing.T) {
+	a := newApp(t)
+	a.leaveBehind("", `write("old")`, 1)
+	page := a.visit(`open({ outbox: { owner: undefined } })`)
+	assert.Regexp(t, `^TypeError: .*owner: \(\) => ""`, page.eval(`return governor.fetch("/api/a", { method: "POST", body: "new", durable: true }).catch(String)`))
+	assert.NotContains(t, page.eval(`return dump()`), "new")
+	assert.Contains(t, page.Warnings()[0], "Stored writes wait")
+	page.run(`write("plain", { durable: false, method: "PUT" })`)
+	a.next("plain").reply(200)
+	page.run(`open()`)
+	a.next("old")
+}
+
+func TestAnUnownedEntryGoesOnlyWhenItsUserSaysSo(t *testing.T) {
+	a := newApp(t)
+	a.leaveBehind("", `save("whose"); write("other")`, 2)
+	page := a.visit(`owner.name = null; open(` + signedIn + `)`)
+	page.expect("", `listed()`)
+	page.run(`owner.name = "ann"; const { retry, clear } = await outbox(); await retry(); await clear(); save("ann's")`)
+	a.next("ann's").reply(200)
+	page.run(`await untilListed("waiting unowned", "waiting unowned")`)
+	page.quiet()
+	page.run(`const { list, retry, clear } = await outbox(); const [first, second] = await list(); await retry(first.id); await clear(second.id)`)
+	assert.Equal(t, "Bearer ann", a.next("whose").reply(200).Header.Get("Authorization"))
+	page.run(`await untilListed()`)
 }
 
 func TestOneAccountsWritesNeverGoAsAnothers(t *testing.T) {

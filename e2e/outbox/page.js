@@ -11,7 +11,11 @@ export function open(options = {}) {
   const onOutcome = async ({ entry, accepted, response }) =>
     outcomes.push(`${accepted} ${entry.reason ?? entry.status} ${(await response?.text()) ?? ""}`.trim());
   // The governor's own retries are off unless a test asks, so that each answer ends a round.
-  globalThis.governor = createGovernor({ retry: false, ...options, outbox: { onOutcome, ...options.outbox } });
+  globalThis.governor = createGovernor({
+    retry: false,
+    ...options,
+    outbox: { owner: () => "", onOutcome, ...options.outbox },
+  });
   return globalThis.governor;
 }
 

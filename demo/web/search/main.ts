@@ -5,7 +5,8 @@ import { Bookings } from "./bookings.js";
 import { NoteEditor } from "./note.js";
 import { startSearch } from "./search.js";
 
-const governor = newGovernor({ outbox: { onOutcome: (outcome) => bookings.hear(outcome) } });
+// There is no sign-in: a booking names its account in its body.
+const governor = newGovernor({ outbox: { owner: () => "", onOutcome: (outcome) => bookings.hear(outcome) } });
 const bookings: Bookings = new Bookings(governor);
 const note = new NoteEditor(governor);
 

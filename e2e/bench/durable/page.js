@@ -44,9 +44,11 @@ async function openBare() {
   };
 }
 
+const owner = () => "";
+
 /** Stores writes that no governor will send until one with this name is made. */
 async function park(name, bodies) {
-  const governor = createGovernor({ outbox: { name }, fetch: () => new Promise(() => {}) });
+  const governor = createGovernor({ outbox: { name, owner }, fetch: () => new Promise(() => {}) });
   await governor.outbox();
   const calls = bodies.map((body) =>
     governor.fetch("/accept", { method: "POST", body, durable: true }).catch(() => {}),
@@ -56,7 +58,7 @@ async function park(name, bodies) {
 }
 
 async function openFlyball(init) {
-  const governor = createGovernor();
+  const governor = createGovernor({ outbox: { owner } });
   await Promise.all([governor.ready, (await governor.outbox()).list()]);
   return {
     close: governor.close,
@@ -66,7 +68,7 @@ async function openFlyball(init) {
       new Promise((resolve) => {
         let left = count;
         const visit = createGovernor({
-          outbox: { name: "earlier", onOutcome: () => --left || resolve(visit.close()) },
+          outbox: { name: "earlier", owner, onOutcome: () => --left || resolve(visit.close()) },
         });
       }),
   };

@@ -92,7 +92,12 @@ export class Entries {
       this.ledger.add(job);
     }
     this.#touched(job, before);
-    if (record?.state !== before.state || record.status !== before.status || record.reason !== before.reason)
+    if (
+      record?.state !== before.state ||
+      record.status !== before.status ||
+      record.reason !== before.reason ||
+      record.account !== before.account
+    )
       this.#announce();
   }
 

@@ -12,6 +12,11 @@ export function storageError(cause: unknown): OutboxError {
   return outboxError("storage-unavailable", `the outbox's storage is unavailable: ${why}`, cause);
 }
 
+export const ownerError = (): TypeError =>
+  new TypeError(
+    'flyball: durable writes need to know whose they are, or one could be sent as the next user. Pass createGovernor({ outbox: { owner: () => userId } }), or owner: () => "" if the app has no accounts',
+  );
+
 export const expiredError = (): OutboxError =>
   outboxError("expired", "the write was not accepted in 7 days, and is listed as failed");
 

@@ -63,12 +63,6 @@ export function linesOf({ flags, url, options: { latest, serial } }: FetchCall):
   return lines;
 }
 
-const CREDENTIAL =
-  /authori[sz]ation|authenticat|(\b|_)o?auth(\b|_)|cookie|[cx]srf|forgery|token|secret|passw|credential|session|signature|jwt|bearer|dpop|nonce|(api|app|application|access|auth|client|functions|license|master|private|subscription)[-_]?key/;
-
-/** Takes a header's name in lower case. */
-export const isCredential = (name: string): boolean => CREDENTIAL.test(name);
-
 export function entryOf({ id, method, url, latest, serial, state, createdAt, status, reason }: Stored): OutboxEntry {
   return { id, method, url, key: latest ?? serial, state, createdAt, status, reason };
 }

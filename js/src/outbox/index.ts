@@ -4,7 +4,7 @@ import type { TraceListener } from "../call/types.js";
 import { copies, unpack } from "./answer.js";
 import { Caller, type Place } from "./caller.js";
 import { Entries } from "./entries.js";
-import { ignore, outboxError } from "./errors.js";
+import { ignore, outboxError, ownerError } from "./errors.js";
 import { COLLAPSIBLE, HELD, ORDERED, SENT } from "./flags.js";
 import { accountOf, entryOf, linesOf, queuesOf, type Stored } from "./format.js";
 import { Intake, MAX_AGE_MS } from "./intake.js";
@@ -71,14 +71,19 @@ export class OutboxStore implements Outbox {
     this.#entries
       .load()
       .catch(ignore)
-      .then(() => this.#scheduler.step());
+      .then(() => {
+        if (!options.owner && this.#entries.ledger.waiting)
+          console.warn(`${ownerError().message}. Stored writes wait until then`);
+        return this.#scheduler.step();
+      });
     if (host.closed) void this.close();
   }
 
   /** Whose entries may be sent now, or `""` if nobody is signed in. */
   async #account(): Promise<string> {
     const { name = "", owner } = this.#options;
-    const who = owner ? await owner() : "";
+    if (!owner) throw ownerError();
+    const who = await owner();
     if (who == null) return "";
     if (typeof who !== "string")
       throw new TypeError(`flyball: outbox.owner must give a string or null, but gave ${who}`);
@@ -160,19 +165,19 @@ export class OutboxStore implements Outbox {
     };
     this.#kept.add(call);
     caller.promise.then(forget, forget);
-    this.#intake.take(call, !!this.#options.headers, account, {
+    this.#intake.take(call, this.#options, account, {
       refuse: (error) => {
         if (!call.failure) call.abort(error);
         caller.reject(error);
         arrived();
       },
-      stored: ({ record, credentials }, known) => {
+      stored: ({ record }, known) => {
         const job = this.#entries.added(record, {
           turn,
           call,
           response,
           callers: [caller],
-          local: { credentials, retry: call.options.retry },
+          local: { attempts: 0, retry: call.options.retry },
           checkedIn: known ? stretch : undefined,
         });
         call.kept = true;
@@ -230,20 +235,25 @@ export class OutboxStore implements Outbox {
     }
   }
 
-  /** The current owner's jobs as they are stored now, oldest first: all of them, or the one with this `id`. */
-  async #own(id?: string): Promise<Job[]> {
+  /**
+   * The current owner's jobs as they are stored now, oldest first, with those that have no owner: all of them, or the
+   * one with this `id`.
+   */
+  async #shown(id?: string): Promise<{ account: string; jobs: Job[] }> {
     const [account] = await Promise.all([this.#account(), this.#entries.reload()]);
     void this.#scheduler.step();
-    return [...this.#entries.ledger.jobs.values()]
-      .filter(({ record }) => record.account === account && (id === undefined || record.id === id))
+    const accounts = account ? [account, accountOf(this.#options.name ?? "", "")] : [];
+    const jobs = [...this.#entries.ledger.jobs.values()]
+      .filter(({ record }) => accounts.includes(record.account) && (id === undefined || record.id === id))
       .sort((a, b) => a.record.seq - b.record.seq);
+    return { account, jobs };
   }
 
   readonly list = async (): Promise<OutboxEntry[]> => {
-    const jobs = await this.#own();
+    const { account, jobs } = await this.#shown();
     for (const job of jobs)
       if (job.record.state === "waiting" && job.record.expiresAt <= Date.now()) this.#scheduler.hurry(job);
-    return jobs.map(({ record }) => entryOf(record));
+    return jobs.map(({ record }) => entryOf(record.account === account ? record : { ...record, reason: "unowned" }));
   };
 
   readonly retry = async (id?: string): Promise<void> => {
@@ -252,22 +262,26 @@ export class OutboxStore implements Outbox {
       state === "failed" &&
       (reason === "overtaken" ||
         lines.some((line) => overwrites(line) && (ledger.queue(line, account).at(-1)?.record.seq ?? 0) > seq));
-    const jobs = (await this.#own(id)).filter((job) => id !== undefined || !outdated(job));
-    const revive = (now: Stored): Stored | undefined => {
-      if (now.state === "waiting") return now.notBefore ? { ...now, notBefore: 0 } : undefined;
-      const expiresAt = Date.now() + MAX_AGE_MS;
-      return { ...now, state: "waiting", reason: undefined, queues: queuesOf(now), notBefore: 0, expiresAt };
+    const { account, jobs: shown } = await this.#shown(id);
+    const jobs = shown.filter((job) => id !== undefined || (job.record.account === account && !outdated(job)));
+    const revive = (listed: Stored, now: Stored): Stored | undefined => {
+      if (now.account !== listed.account) return; // Another user has just taken it.
+      if (now.state === "waiting" && now.account === account)
+        return now.notBefore ? { ...now, notBefore: 0 } : undefined;
+      const owned = { ...now, account, expiresAt: Date.now() + MAX_AGE_MS };
+      return { ...owned, state: "waiting", reason: undefined, queues: queuesOf(owned), notBefore: 0 };
     };
-    await Promise.all(jobs.map(({ record }) => this.#entries.update(record, revive)));
+    await Promise.all(jobs.map(({ record }) => this.#entries.update(record, (now) => revive(record, now))));
     for (const job of jobs) this.#scheduler.hurry(job);
     this.#peers.post({ hurry: jobs.map(({ record }) => record.id) });
   };
 
   readonly clear = async (id?: string): Promise<void> => {
     const only = id === undefined ? "failed" : undefined;
-    const jobs = (await this.#own(id)).filter(({ record }) => !only || record.state === only);
+    const { account, jobs } = await this.#shown(id);
+    const chosen = jobs.filter(({ record }) => !only || (record.state === only && record.account === account));
     const error = outboxError("removed", "the write was cleared from the outbox");
-    await Promise.all(jobs.map((job) => this.#remove(job, error, only)));
+    await Promise.all(chosen.map((job) => this.#remove(job, error, only)));
   };
 
   readonly subscribe = (listener: () => void): (() => void) => {

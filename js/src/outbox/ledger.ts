@@ -1,7 +1,7 @@
 import type { FetchCall } from "../call/fetch-call.js";
 import type { RetryOptions } from "../call/types.js";
 import type { Caller } from "./caller.js";
-import { type Fields, type Stored, TWIN_LINE, URL_LINE } from "./format.js";
+import { type Stored, TWIN_LINE, URL_LINE } from "./format.js";
 
 /** An entry, with what only this page knows about it. */
 export interface Job {
@@ -10,8 +10,8 @@ export interface Job {
   turn: number;
   /** Who waits for its outcome: its own caller, and those of the writes that it replaced. */
   callers: Caller[];
-  /** Set if it was made here. Its credentials are kept for as long as the page, and no longer. */
-  local?: { credentials: Fields; retry?: boolean | RetryOptions };
+  /** Set if it was made here. */
+  local?: { attempts: number; retry?: boolean | RetryOptions };
   /** A caller in another tab may be waiting for it. */
   awaitedElsewhere: boolean;
   /** Its call in the governor: at first the caller's own, and then one for each further round. */

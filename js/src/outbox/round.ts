@@ -63,9 +63,7 @@ export class Rounds {
       if (loose) {
         const { headers, body, init } = request as StoredRequest;
         const { method, url } = job.record;
-        const { credentials = [], retry } = job.local ?? {};
-        const all = [...headers, ...credentials];
-        Object.assign(job, place(url, { ...init, method, headers: all, body, retry, durable: true }));
+        Object.assign(job, place(url, { ...init, method, headers, body, retry: job.local?.retry, durable: true }));
       }
     }
     const { call } = job;
@@ -85,6 +83,7 @@ export class Rounds {
       return error === INTERRUPTED ? "again" : "later";
     } finally {
       job.call = job.response = undefined;
+      if (job.local) job.local.attempts += call?.attempts ?? 0;
     }
     return this.#record(job, call as FetchCall, response);
   }
@@ -153,7 +152,7 @@ export class Rounds {
   async #record(job: Job, call: FetchCall, response: Response): Promise<Ending> {
     const { entries, peers } = this.#around;
     const { status } = response;
-    const verdict = judge(response, job.record.url);
+    const verdict = judge(response, job.record, !job.local || job.local.attempts > 1);
     if (verdict === "accepted" || verdict === "failed") {
       const accepted = verdict === "accepted";
       const failure = { state: "failed" as const, status, reason: undefined, queues: [], holder: "" };

@@ -1,10 +1,15 @@
 export interface OutboxOptions {
   /** Keeps this governor's entries from others on the origin that have other credentials. Default: `""`. */
   name?: string;
-  /** Whose outbox this is now, or `null` when nobody is signed in. Checked before each send. */
+  /**
+   * Whose outbox this is now, or `null` when nobody is signed in. Checked before each send. `durable` needs it: an app
+   * without accounts says `owner: () => ""`.
+   */
   owner?: () => string | null | Promise<string | null>;
   /** Credentials, which are never stored: headers to add to each attempt. */
   headers?: (entry: OutboxEntry) => HeadersInit | Promise<HeadersInit>;
+  /** Headers of durable calls that may be stored, besides `Content-*`, `Accept*`, `If-*`, `Prefer` and `Idempotency-Key`. */
+  store?: readonly string[];
   /** Hears the outcome of every entry that this tab sends, those from earlier visits included. */
   onOutcome?: (outcome: OutboxOutcome) => void;
 }
@@ -25,8 +30,9 @@ export interface OutboxEntry {
    * - `redirected`: the answer came from elsewhere, such as a login page. It waits for `retry` or the next visit.
    * - `expired`: it failed by waiting for 7 days.
    * - `overtaken`: it failed, and a newer write to its URL has been accepted since. Only `retry(id)` sends it.
+   * - `unowned`: it was stored with no owner, so it may be another user's. Only `retry(id)` sends it, as this one's.
    */
-  reason?: "redirected" | "expired" | "overtaken";
+  reason?: "redirected" | "expired" | "overtaken" | "unowned";
 }
 
 /** The outbox's own rejection of a durable call. With the last two codes the write had been stored. */
@@ -43,7 +49,7 @@ export interface OutboxOutcome {
 }
 
 export interface Outbox {
-  /** The current owner's entries, oldest first. */
+  /** The current owner's entries, and those that have none, oldest first. */
   list(): Promise<OutboxEntry[]>;
   /** Sends one entry again now, or all of them. */
   retry(id?: string): Promise<void>;
