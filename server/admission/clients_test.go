@@ -4,8 +4,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -138,19 +140,27 @@ func TestPreflightsAreARouteLikeAnyOther(t *testing.T) {
 	})
 }
 
-// The handlers never block, and there are more of them at once than the CPUs can soon finish.
-func TestABurstThatQueuesForTheCPUsIsServed(t *testing.T) {
+// The handlers never block, so no limit on concurrency would ever hold one back.
+func TestAQueueForTheCPUMovesIntoTheLimiterAndABurstIsServed(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	limiter, err := admission.New(admission.Config{Logger: silent, MaxWait: time.Hour})
 	require.NoError(t, err)
+	var queued atomic.Bool
 	handler := limiter.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		for began := time.Now(); time.Since(began) < time.Millisecond; {
 		}
+		if stats := limiter.Stats(); stats.Queued > 0 && stats.Limit > 1000 {
+			queued.Store(true)
+		}
 	}))
-	var group sync.WaitGroup
-	for range 500 {
-		group.Go(func() { get(handler, "/") })
+	// On a busy machine it may rightly blame other work, so it has several chances.
+	for began := time.Now(); !queued.Load() && time.Since(began) < 2*time.Minute; {
+		var group sync.WaitGroup
+		for range 500 {
+			group.Go(func() { assert.Equal(t, http.StatusOK, get(handler, "/").Code) })
+		}
+		group.Wait()
 	}
-	group.Wait()
-	assert.EqualValues(t, 500, limiter.Stats().Completed)
+	assert.True(t, queued.Load())
 	require.NoError(t, limiter.Shutdown(t.Context()))
 }

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -64,24 +65,31 @@ func TestRouteTellsApartWhatSharesAPath(t *testing.T) {
 	})
 }
 
-func TestRareRoutesThatOverloadAPoolTogetherAreLimitedTogether(t *testing.T) {
+func TestRareRoutesThatOverloadAPoolAreLimitedTogetherButNotTheirNeighbours(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limiter := newLimiter(t, admission.Config{})
-		limited := limiter.Middleware(shop(cachedByPath))
+		limited := limiter.Middleware(shop(func(r *http.Request) bool { return !strings.HasPrefix(r.URL.Path, "/users/") }))
 		var count atomic.Int64
 		handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !cachedByPath(r) {
+			if r.URL.Path == "" {
 				r.URL.Path = "/users/x" + strconv.FormatInt(count.Add(1), 36)
 			}
 			limited.ServeHTTP(w, r)
 		})
-		users, cached := &traffic{perSecond: 240}, &traffic{perSecond: 15, path: "/cached"}
-		offer(handler, 15*time.Second, users, cached)
+		users := &traffic{perSecond: 240}
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			for ; routeOf(limiter, "(other)").State == admission.Free; time.Sleep(50 * time.Millisecond) {
+				get(handler, "/early")
+			}
+			assert.Equal(t, admission.Free, routeOf(limiter, "GET /early").State, "one that stayed quick is not tried")
+		}()
+		offer(handler, 15*time.Second, users)
+		<-done
 		assert.Equal(t, admission.Limited, routeOf(limiter, "(other)").State)
-		cached = &traffic{perSecond: 15, path: "/cached"}
-		offer(handler, 60*time.Second, users, cached)
-		assert.Greater(t, cached.success(), 0.8, "a rare route that does not wait in their queue is let go")
-		assert.Equal(t, admission.Free, routeOf(limiter, "GET /cached").State)
+		offer(handler, 2*time.Minute, users, &traffic{perSecond: 15, path: "/late"})
+		assert.Equal(t, admission.Free, routeOf(limiter, "GET /late").State, "one that does not wait in their queue is let go")
 	})
 }
 

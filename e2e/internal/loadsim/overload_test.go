@@ -3,10 +3,13 @@ package loadsim_test
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flyball/flyball/e2e/internal/loadsim"
+	"github.com/flyball/flyball/server/admission"
 )
 
 func of(kind loadsim.PoolKind, service loadsim.Service) loadsim.Service {
@@ -33,15 +36,19 @@ func TestOverloadKeepsGoodputAndLatency(t *testing.T) {
 		{shape(8, 20, 20).Slowed(4), 0.8, 2},
 		{shape(8, 20, 30).Step(1.2), 0.93, 3},
 		{of(loadsim.Cancelling, shape(8, 200, 60).Step(3)), 0.9, 2},
-		{of(loadsim.AnyOrder, shape(8, 20, 15).Step(3)), 0.93, 3},
+		{of(loadsim.AnyOrder, shape(16, 20, 20).Step(2)), 0.93, 1.7},
 		{of(loadsim.TimeShared, shape(8, 20, 15).Step(3)), 0.93, 3},
 		// Held where latency first rises, this one would reach 40%.
-		{of(loadsim.Sharded, shape(16, 20, 30).Step(2)), 0.5, 10},
+		{of(loadsim.Sharded, shape(16, 20, 30).Step(2)), 0.67, 10},
 	} {
 		figure := middle(t, c.service)
 		assert.GreaterOrEqual(t, figure(onset), c.goodput, c.service.Name)
 		assert.LessOrEqual(t, figure(p99), c.tail, c.service.Name)
 	}
+}
+
+func TestAPoolThatSlowsWhenCrowdedIsHeldCloser(t *testing.T) {
+	assert.Greater(t, middle(t, shape(32, 20, 15).Crowded(2))(settled), 0.93)
 }
 
 func TestRoutesThatShareAPoolKeepItBusy(t *testing.T) {
@@ -83,4 +90,33 @@ func TestLevelFollowsUtilisationWhileARouteIsFree(t *testing.T) {
 	}
 	slowed := loadsim.Service{Length: 60, Flows: []loadsim.Flow{{Rate: 30, Mean: 0.2, Cost: loadsim.Lognormal(0.3), Slowdown: loadsim.Ramp(20, 0, 10)}}}
 	assert.Less(t, middle(t, slowed)(level(5)), 0.3, "slower is not fuller")
+}
+
+// Routes join, leave and move between pools as they please here. None may be left holding anything.
+func TestRandomOverloadsLeaveNothingBehind(t *testing.T) {
+	limited := 0
+	for i := range uint64(40) {
+		service := loadsim.RandomHealthy(1000**seed + i)
+		service.Deadline, service.Leave = 2, i%2 == 0
+		pools := []*loadsim.Pool{{Workers: 2}, {Workers: 8, Kind: loadsim.PoolKind(i % 5)}}
+		for n := range service.Flows {
+			flow := &service.Flows[n]
+			flow.Pool, flow.Mean, flow.Caller.Priority = pools[n%2], min(flow.Mean, 0.1), admission.Priority(n%3-1)
+		}
+		synctest.Test(t, func(t *testing.T) {
+			simulated, limiter := loadsim.Flyball(admission.Config{})
+			if loadsim.Run(service, simulated, i).Refused() > 0 {
+				limited++
+			}
+			time.Sleep(time.Hour)
+			stats := limiter.Stats()
+			assert.Equal(t, stats.Arrived, stats.Completed+stats.Abandoned+stats.Refused.Total(), service.Name)
+			for _, route := range stats.Routes {
+				assert.Equal(t, admission.Free, route.State, service.Name)
+				assert.Zero(t, route.InFlight, service.Name)
+				assert.Less(t, route.Level, 0.01, service.Name)
+			}
+		})
+	}
+	assert.Greater(t, limited, 5)
 }

@@ -133,15 +133,33 @@ func TestWhatIsNoGrowingQueueIsNotSuspected(t *testing.T) {
 		"more traffic, with room":      {func(at float64) float64 { return 200 * at }, sleeps(func(int, float64) float64 { return 0.05 })},
 		"a burst":                      {burst, workers(10)},
 		"nothing ends":                 {steady(100), sleeps(func(_ int, at float64) float64 { return math.Pow(10, at-5) + 100 })},
+		"two steps, to other work than before": {steady(100), func(_ int, at float64) (float64, bool) {
+			return at + []float64{0.001, 0.2, 3}[max(0, min(int(at)-4, 2))], true
+		}},
 		"some are as quick as before": {steady(500), sleeps(func(n int, at float64) float64 {
 			if n%6 == 0 {
 				return 0.05
 			}
-			return min(at-4.95, 0.15)
+			return min(at-4.95, 0.3)
 		})},
 	} {
 		assert.Empty(t, s.play(10).reasons, name)
 	}
+}
+
+func TestASlightOverloadIsSeenBeforeItOutgrowsChance(t *testing.T) {
+	assert.Contains(t, story{steady(210), workers(10)}.play(15).reasons, capacity.QueueGrows)
+}
+
+// The trial is a mistake, and latency then falls by itself, though not to what it was.
+func TestATrialSoonGetsAsMuchDoneAsBeforeIt(t *testing.T) {
+	told := story{steady(500), sleeps(func(_ int, at float64) float64 {
+		if at > 5.4 {
+			return 0.3
+		}
+		return 0.05 + 4*(at-5)
+	})}.play(11)
+	assert.Greater(t, told.limit, 100)
 }
 
 func TestCacheHitsDoNotHideAQueue(t *testing.T) {
