@@ -41,6 +41,8 @@ func TestNothingIsStoredOrSentWithoutAnOwner(t *testing.T) {
 	page := a.visit(`open({ outbox: { owner: undefined } })`)
 	assert.Regexp(t, `^TypeError: .*owner: \(\) => ""`, page.eval(`return governor.fetch("/api/a", { method: "POST", body: "new", durable: true }).catch(String)`))
 	assert.NotContains(t, page.eval(`return dump()`), "new")
+	page.expect("waiting unowned", `listed()`)
+	page.expect("TypeError", `describe((await outbox()).retry())`)
 	assert.Contains(t, page.Warnings()[0], "Stored writes wait")
 	page.run(`write("plain", { durable: false, method: "PUT" })`)
 	a.next("plain").reply(200)

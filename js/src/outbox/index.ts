@@ -240,9 +240,10 @@ export class OutboxStore implements Outbox {
    * one with this `id`.
    */
   async #shown(id?: string): Promise<{ account: string; jobs: Job[] }> {
-    const [account] = await Promise.all([this.#account(), this.#entries.reload()]);
+    const { name = "", owner } = this.#options;
+    const [account] = await Promise.all([owner ? this.#account() : "", this.#entries.reload()]);
     void this.#scheduler.step();
-    const accounts = account ? [account, accountOf(this.#options.name ?? "", "")] : [];
+    const accounts = account || !owner ? [account, accountOf(name, "")] : [];
     const jobs = [...this.#entries.ledger.jobs.values()]
       .filter(({ record }) => accounts.includes(record.account) && (id === undefined || record.id === id))
       .sort((a, b) => a.record.seq - b.record.seq);
@@ -257,6 +258,7 @@ export class OutboxStore implements Outbox {
   };
 
   readonly retry = async (id?: string): Promise<void> => {
+    if (!this.#options.owner) throw ownerError();
     const { ledger } = this.#entries;
     const outdated = ({ record: { state, reason, lines, account, seq } }: Job) =>
       state === "failed" &&
