@@ -24,7 +24,8 @@ type attempt struct {
 	*worker
 	entry    *entry
 	progress *progress
-	verdict  error // the handler's, for the breaker
+	history  *history
+	judged   bool // the breaker has the handler's answer
 }
 
 // run reports whether the job at seq has left the queue, and if not, how long until it is due.
@@ -71,14 +72,16 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 		// Backing off parts a job that kills its process from those that only happened to run beside it.
 		p.State, p.RetryAt, p.Error = Queued, now.Add(backoff(a.config.Backoff, p.Attempts)), "the process that ran it ended"
 		err = a.store.advance(ctx, p)
-	case !now.Before(p.RetryAt):
+	case a.history.rested || !now.Before(p.RetryAt):
 		err = a.try(ctx)
 	}
 	if err != nil {
 		return false, 0, err
 	}
 	if p.State == Queued {
-		return false, min(time.Until(p.RetryAt), time.Until(expiry)), nil
+		// RetryAt is by a wall clock, which may be another machine's or may step. So it sets one wait, within the backoff.
+		a.history.rested = true
+		return false, min(time.Until(p.RetryAt), longestBackoff(a.config.Backoff, p.Attempts), time.Until(expiry)), nil
 	}
 	return true, 0, a.store.retire(context.WithoutCancel(ctx), e, p)
 }
@@ -96,27 +99,25 @@ func (a *attempt) try(ctx context.Context) error {
 	}
 
 	var result any
-	err := errLeaseLost
+	began, err := time.Now(), errLeaseLost
 	if a.leased(ctx) {
 		result, err = a.call(ctx)
 	}
 	p.State = Queued
+	a.judged = err == nil || ctx.Err() == nil && !errors.Is(err, errLeaseLost)
+	outage := a.judged && a.breaker.judge(a.history, began, err)
 	switch {
 	case err == nil:
-		a.verdict = nil
 		p.State = Done
 		p.Result, p.Error = encodeResult(result)
-	case ctx.Err() != nil || errors.Is(err, errLeaseLost):
+	case !a.judged:
 		p.Attempts--
-	case is[unavailableError](err):
-		a.verdict = err
+	case outage:
 		p.Attempts--
 		p.RetryAt, p.Error = time.Now().Add(backoff(a.config.Backoff, 1)), errorText(err.Error())
 	case is[permanentError](err) || p.Attempts >= a.config.MaxAttempts:
-		a.verdict = err
 		return a.bury(ctx, err.Error())
 	default:
-		a.verdict = err
 		a.meter.retries.Add(1)
 		p.RetryAt, p.Error = time.Now().Add(backoff(a.config.Backoff, p.Attempts)), errorText(err.Error())
 	}
@@ -140,7 +141,9 @@ func (a *attempt) call(ctx context.Context) (result any, err error) {
 		}
 	}()
 	// The handler gets a copy, because the payload may yet become a dead letter.
-	return a.handler(ctx, Job{ID: e.id, Key: e.key, Payload: slices.Clone(e.payload), Attempt: a.progress.Attempts, Accepted: e.stored})
+	return a.handler(ctx, Job{
+		ID: e.id, Key: e.key, Payload: slices.Clone(e.payload), Sequence: e.seq, Attempt: a.progress.Attempts, Accepted: e.stored,
+	})
 }
 
 func (a *attempt) bury(ctx context.Context, why string) error {
@@ -175,9 +178,14 @@ func errorText(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxE
 
 // backoff is the wait after a job's nth failed attempt.
 func backoff(first time.Duration, n int) time.Duration {
+	wait := longestBackoff(first, n)
+	return wait - rand.N(wait/2+1)
+}
+
+func longestBackoff(first time.Duration, n int) time.Duration {
 	wait := first
 	for ; n > 1 && wait < maxBackoff; n-- {
 		wait = min(2*wait, maxBackoff)
 	}
-	return wait - rand.N(wait/2+1)
+	return wait
 }

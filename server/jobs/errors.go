@@ -39,7 +39,8 @@ func Permanent(err error) error {
 }
 
 // Unavailable marks a handler's error as the fault of a dependency and not of the job. It costs the job no attempt,
-// and several in a row pause the workers until the dependency is back.
+// and several in a row pause the workers until the dependency is back. If a job goes on failing while others succeed,
+// the mark is not believed, and the error counts as any other.
 func Unavailable(err error) error {
 	if err == nil {
 		return nil

@@ -19,7 +19,17 @@ type lane struct {
 	seqs      []uint64
 	rank      uint64 // the lowest goes first
 	rest      *time.Timer
+	history   history // of its first job, for the worker that has the turn to change
 }
+
+// history is what this process has seen of a job, on its monotonic clock. It is not stored.
+type history struct {
+	unavailable time.Time // when its handler first said so
+	rested      bool      // it has been given the wait before its next attempt
+}
+
+// fresh reports whether the job has never been Unavailable.
+func (h *history) fresh() bool { return h.unavailable.IsZero() }
 
 // partition is a share of the keys, for as long as this process holds it without a break.
 type partition struct {
@@ -125,8 +135,7 @@ func (l *lanes) drop(n int) {
 			lane.rest.Stop()
 		}
 	}
-	l.ready = slices.DeleteFunc(l.ready, func(lane *lane) bool { return lane.partition == p })
-	heap.Init(&l.ready)
+	l.ready.drop(p)
 	l.hungry.raise()
 }
 
@@ -151,13 +160,14 @@ func (l *lanes) add(pass int, id, seq uint64) (sated bool) {
 			l.push(p.lanes[id], seq)
 		}
 	}
-	return len(l.ready) >= l.prefetch
+	return l.ready.fresh >= l.prefetch
 }
 
+// sated counts only fresh lanes, so that the feed reads past failing jobs to those behind them.
 func (l *lanes) sated() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return len(l.ready) >= l.prefetch
+	return l.ready.fresh >= l.prefetch
 }
 
 func (l *lanes) push(lane *lane, rank uint64) {
@@ -166,17 +176,21 @@ func (l *lanes) push(lane *lane, rank uint64) {
 	l.turnFree.raise()
 }
 
-// take starts a turn, if a lane is ready and fewer than limit are under way. The caller must end it.
-func (l *lanes) take(limit int) (turn, bool) {
+// take starts a turn on the ready lane that choose picks, if fewer than limit are under way. The caller must end it.
+func (l *lanes) take(limit int, choose func(*readyLanes) int) (turn, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.ready) == 0 || l.turns >= limit || !time.Now().Before(l.until) {
+	if l.ready.Len() == 0 || l.turns >= limit || !time.Now().Before(l.until) {
 		return turn{}, false
 	}
-	lane := heap.Pop(&l.ready).(*lane)
+	i := choose(&l.ready)
+	if i < 0 {
+		return turn{}, false
+	}
+	lane := heap.Remove(&l.ready, i).(*lane)
 	l.turns++
 	l.taken[lane.id%partitions]++
-	if len(l.ready) < l.prefetch {
+	if l.ready.fresh < l.prefetch {
 		l.hungry.raise()
 	}
 	return turn{lane.partition.ctx, lane, lane.seqs[0]}, true
@@ -205,20 +219,7 @@ func (l *lanes) end(t turn, finished bool, rest time.Duration) {
 	case len(lane.seqs) == 1:
 		delete(lane.partition.lanes, lane.id)
 	default:
-		lane.seqs = lane.seqs[1:]
+		lane.seqs, lane.history = lane.seqs[1:], history{}
 		l.push(lane, lane.seqs[0])
 	}
-}
-
-type readyLanes []*lane
-
-func (r readyLanes) Len() int           { return len(r) }
-func (r readyLanes) Less(i, j int) bool { return r[i].rank < r[j].rank }
-func (r readyLanes) Swap(i, j int)      { r[i], r[j] = r[j], r[i] }
-func (r *readyLanes) Push(x any)        { *r = append(*r, x.(*lane)) }
-func (r *readyLanes) Pop() any {
-	last := len(*r) - 1
-	lane := (*r)[last]
-	(*r)[last], *r = nil, (*r)[:last]
-	return lane
 }

@@ -85,11 +85,11 @@ func TestLanesAcrossALostLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLanes(t.Context(), 10)
 		renew := func(numbers ...int) int { l.hold(numbers, time.Now().Add(time.Second)); return l.currentPass() }
-		idle := func(why string) { _, ok := l.take(9); assert.False(t, ok, why) }
+		idle := func(why string) { _, ok := l.take(9, new(breaker).choose); assert.False(t, ok, why) }
 		pass := renew(1)
 		l.add(pass, 1, 10)
 		l.add(pass, 2, 11)
-		first, _ := l.take(9)
+		first, _ := l.take(9, new(breaker).choose)
 		idle("partition 2 is not held")
 		assert.False(t, l.release(1), "its job is running")
 
@@ -105,7 +105,7 @@ func TestLanesAcrossALostLease(t *testing.T) {
 
 		l.end(first, false, 0)
 		l.add(renew(1, 2), 1, 10)
-		again, _ := l.take(9)
+		again, _ := l.take(9, new(breaker).choose)
 		assert.EqualValues(t, 10, again.seq)
 
 		l.end(again, false, 0)
@@ -140,17 +140,22 @@ func TestALostLeaseCancelsTheJobAndAnotherProcessTakesIt(t *testing.T) {
 	}, &r.store.leases)
 	first, second := r.add("k", "a"), r.add("k", "b")
 	cause, wake := make(chan error, 1), make(chan struct{})
-	stop := r.work(func(ctx context.Context, _ Job) (any, error) {
+	var fence atomic.Uint64
+	stop := r.work(func(ctx context.Context, job Job) (any, error) {
 		cut.Store(true)
 		<-ctx.Done()
 		cause <- context.Cause(ctx)
 		<-wake
+		assert.Less(t, job.Sequence, fence.Load(), "the old job gets past the fence")
 		return "stale", nil
 	})
 	require.ErrorIs(t, receive(t, cause), errLeaseLost)
 
 	var j journal
-	join(t, r.conn, Config{}).work(j.handle)
+	join(t, r.conn, Config{}).work(func(ctx context.Context, job Job) (any, error) {
+		fence.Store(job.Sequence)
+		return j.handle(ctx, job)
+	})
 	r.await(second, Done)
 	close(wake)
 	stop()

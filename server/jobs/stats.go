@@ -54,9 +54,9 @@ type Stats struct {
 func (q *Queue) Stats() Stats {
 	s := q.meter.stats(time.Now(), &q.config)
 	if w := q.worker.Load(); w != nil {
-		s.Workers, s.Paused = q.config.Workers, w.throttle.paused() && s.Depth > 0
+		s.Workers, s.Paused = q.config.Workers, w.breaker.paused() && s.Depth > 0
 		if !s.Paused {
-			s.Limit = w.throttle.limit()
+			s.Limit = w.limit()
 		}
 	}
 	return s

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -16,6 +17,10 @@ type Job struct {
 	ID      string
 	Key     string
 	Payload []byte
+	// Sequence is the job's place in the queue: the same in every attempt, and higher for each later job of its Key,
+	// a redrive included. Store it with the key's data and apply only a higher one, and a process that wakes after its
+	// lease has passed to another cannot undo newer jobs.
+	Sequence uint64
 	// Attempt counts from 1.
 	Attempt int
 	// Accepted is when the broker stored the job, or its redrive.
@@ -37,7 +42,8 @@ type worker struct {
 	id       string
 	handler  Handler
 	lanes    *lanes
-	throttle *throttle
+	breaker  *breaker
+	pressure *pressure.Monitor
 }
 
 // Work runs jobs until ctx ends, sharing them with every other process that works on the queue, and rides out a broker
@@ -48,7 +54,9 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	defer interrupt(nil)
 	w := &worker{
 		Queue: q, id: rand.Text()[:12], handler: handler,
-		lanes: newLanes(running, q.config.Prefetch), throttle: newThrottle(&q.config),
+		lanes:    newLanes(running, q.config.Prefetch),
+		breaker:  &breaker{probe: q.config.Probe, logger: q.config.Logger},
+		pressure: pressure.New(pressure.Readings{Memory: q.config.Memory, CPU: q.config.CPU}),
 	}
 	if !q.worker.CompareAndSwap(nil, w) {
 		return errors.New("jobs: Work is already running on this Queue; raise Config.Workers instead")
@@ -70,12 +78,9 @@ func (w *worker) dispatch(ctx context.Context, turns *sync.WaitGroup) {
 	tick := time.NewTicker(min(pressure.Interval, w.config.Probe))
 	defer tick.Stop()
 	for ctx.Err() == nil {
-		if report, err := w.throttle.breaker.Allow(); err == nil {
-			if t, ok := w.lanes.take(w.throttle.limit()); ok {
-				turns.Go(func() { w.play(t, report) })
-				continue
-			}
-			report(errNotRun)
+		if t, ok := w.lanes.take(w.limit(), w.breaker.choose); ok {
+			turns.Go(func() { w.play(t) })
+			continue
 		}
 		select {
 		case <-ctx.Done():
@@ -85,10 +90,16 @@ func (w *worker) dispatch(ctx context.Context, turns *sync.WaitGroup) {
 	}
 }
 
-// play takes one turn, and reports the handler's verdict to the breaker.
-func (w *worker) play(t turn, report func(error)) {
+// limit is how many jobs may run. It is never 0: working off the queue may be what relieves the pressure.
+func (w *worker) limit() int {
+	share := min(w.pressure.State().Room, w.breaker.room())
+	return max(int(math.Ceil(share*float64(w.config.Workers))), 1)
+}
+
+// play takes one turn.
+func (w *worker) play(t turn) {
 	w.meter.occupy(time.Now(), 1)
-	a := attempt{worker: w, verdict: errNotRun}
+	a := attempt{worker: w, history: &t.lane.history}
 	finished, rest, err := a.run(t.ctx, t.seq)
 	if err != nil {
 		finished, rest = false, conflictPause
@@ -97,7 +108,9 @@ func (w *worker) play(t turn, report func(error)) {
 			w.complain("a job is held up", err)
 		}
 	}
-	report(a.verdict)
+	if !a.judged {
+		w.breaker.unheard()
+	}
 	w.meter.occupy(time.Now(), -1)
 	w.lanes.end(t, finished, rest)
 }

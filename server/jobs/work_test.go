@@ -67,6 +67,37 @@ func TestAFailingKeyHoldsUpOnlyItselfEvenAcrossARestart(t *testing.T) {
 	assert.Equal(t, Status{State: Queued, Attempts: 1, Error: "declined"}, r.status(stuck))
 }
 
+// After the wall clock steps back, or on a machine whose clock is behind, a stored time lies far ahead.
+func TestARetryWaitsNoLongerThanItsBackoffWhateverTheClock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Config{Backoff: 50 * time.Millisecond})
+	id := r.add("k", "a")
+	p, err := r.store.find(t.Context(), addressOf(id))
+	require.NoError(t, err)
+	p.Attempts, p.RetryAt = 2, time.Now().Add(time.Hour)
+	require.NoError(t, r.store.advance(t.Context(), p))
+
+	var j journal
+	began := time.Now()
+	r.work(j.handle)
+	assert.Equal(t, 3, r.await(id, Done).Attempts)
+	assert.GreaterOrEqual(t, time.Since(began), 100*time.Millisecond)
+}
+
+func TestSequenceHoldsThroughRetriesAndRisesWithinAKey(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Config{MaxAttempts: 2})
+	first := r.add("k", "a")
+	r.add("k", "b")
+	seen := make(chan uint64, 6)
+	r.work(func(_ context.Context, job Job) (any, error) { seen <- job.Sequence; return nil, errors.New("no") })
+	r.awaitDepth(0)
+	require.NoError(t, r.Redrive(t.Context(), first))
+	for _, want := range []uint64{1, 1, 2, 2, 3, 3} {
+		assert.Equal(t, want, receive(t, seen))
+	}
+}
+
 // gauge is a handler that blocks until it is let go.
 type gauge struct {
 	now, most atomic.Int32
@@ -98,7 +129,7 @@ func TestConcurrencyAndPrefetchAreBounded(t *testing.T) {
 	lanes := r.worker.Load().lanes
 	r.until("the feed has stopped", lanes.sated)
 	lanes.mu.Lock()
-	assert.Len(t, lanes.ready, 4)
+	assert.Equal(t, 4, lanes.ready.Len())
 	lanes.mu.Unlock()
 	require.ErrorContains(t, r.Work(t.Context(), g.handle), "already running")
 	close(g.proceed)
@@ -144,7 +175,7 @@ func TestAnOutagePausesWorkersAndSpendsNoAttempts(t *testing.T) {
 		return j.handle(ctx, job)
 	})
 	r.until("it has probed for a while", func() bool { return r.Stats().Paused && calls.Load() > 25 })
-	assert.LessOrEqual(t, calls.Load(), tripAfter+4+int64(time.Since(began)/probe))
+	assert.LessOrEqual(t, calls.Load(), tripAfter+4+quickProbes+1+int64(time.Since(began)/probe))
 
 	up.Store(true)
 	r.awaitDepth(0)
