@@ -14,6 +14,7 @@ type Config struct {
 	// Name tells the queues on one broker apart: up to 64 letters, digits and hyphens. Default: "jobs".
 	Name string
 	// Replicas is how many nodes store each job. Default: as the queue has now; for a new one 3 on a cluster, else 1.
+	// Only Queue.Shrink lowers it.
 	Replicas int
 
 	// MaxJobs is the most unfinished jobs. Default: 1,000,000.
@@ -31,7 +32,8 @@ type Config struct {
 	// about 100 bytes of memory. Default: 10,000,000.
 	MaxKeys int64
 	// KeyTTL is how long a key and its status last after the job's last attempt. It must exceed MaxAge. Default:
-	// 8 days, a day more than a browser's outbox keeps trying.
+	// 8 days, a day more than a browser's outbox keeps trying. The queue has the longest that it was ever opened with,
+	// until Queue.Shrink.
 	KeyTTL time.Duration
 
 	// Workers is the most jobs that this process runs at once. Default: 8.

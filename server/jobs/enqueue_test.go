@@ -95,8 +95,10 @@ func TestAnExpiredKeyMakesANewJobWithANewID(t *testing.T) {
 	first := r.add("k", "a")
 	r.awaitDepth(0)
 	stop()
+	require.NoError(t, r.Close())
 
-	join(t, r.conn, Config{MaxAge: time.Millisecond, KeyTTL: 200 * time.Millisecond})
+	r = join(t, r.conn, Config{MaxAge: time.Millisecond, KeyTTL: 200 * time.Millisecond})
+	require.NoError(t, r.Shrink(t.Context()))
 	r.until("the key has expired", func() bool {
 		_, err := r.Status(t.Context(), first)
 		return errors.Is(err, ErrNotFound)

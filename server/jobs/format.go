@@ -169,6 +169,8 @@ type member struct {
 	Beat       uint64 `json:"beat"`
 	LeaseMs    int64  `json:"leaseMs"`
 	Partitions []int  `json:"partitions"`
+	// Leaving members only finish the jobs that they have begun, so the others share all the rest.
+	Leaving bool `json:"leaving,omitzero"`
 }
 
 func encodeJSON(record any) (*nats.Msg, error) {

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -10,8 +11,10 @@ import (
 
 const (
 	rosterName = "roster"
-	// renewals in one lease: several in a row may fail, and a new process gets its share within a few.
+	// renewals in one lease, at least: several in a row may fail.
 	renewals = 10
+	// maxRenewalGap is how soon a process sees partitions that another has given up, however long the lease.
+	maxRenewalGap = time.Second
 	// trusted is the share of a lease that its holder uses. The rest is for its handlers to stop in.
 	trusted = 0.8
 )
@@ -23,6 +26,8 @@ type tenant struct {
 	lease time.Duration
 	beat  uint64
 	heard map[string]heartbeat
+	// leaving gives up every partition as soon as it is idle.
+	leaving bool
 }
 
 // heartbeat is a member's latest beat, and when this process first saw it.
@@ -40,7 +45,7 @@ func (t *tenant) renew(r *roster, now time.Time, release func(partition int) boo
 		me = &member{}
 	}
 	t.beat++
-	me.Beat, me.LeaseMs = t.beat, t.lease.Milliseconds()
+	me.Beat, me.LeaseMs, me.Leaving = t.beat, t.lease.Milliseconds(), t.leaving
 
 	members := map[string]*member{t.id: me}
 	heard := map[string]heartbeat{}
@@ -56,7 +61,7 @@ func (t *tenant) renew(r *roster, now time.Time, release func(partition int) boo
 	}
 	r.Members, t.heard = members, heard
 
-	share := (partitions + len(members) - 1) / len(members)
+	share := r.shareOf(me)
 	for i := len(me.Partitions) - 1; i >= 0 && len(me.Partitions) > share; i-- {
 		if release(me.Partitions[i]) {
 			me.Partitions = slices.Delete(me.Partitions, i, i+1)
@@ -76,8 +81,23 @@ func (t *tenant) renew(r *roster, now time.Time, release func(partition int) boo
 	return me.Partitions
 }
 
-// keepLease holds this process's share of the partitions until ctx ends, and then hands them back.
-func (w *worker) keepLease(ctx context.Context) {
+// shareOf is the most partitions that one of the members should have.
+func (r *roster) shareOf(me *member) int {
+	if me.Leaving {
+		return 0
+	}
+	staying := 0
+	for _, m := range r.Members {
+		if !m.Leaving {
+			staying++
+		}
+	}
+	return (partitions + staying - 1) / staying
+}
+
+// keepLease holds this process's share of the partitions while it is working, then only those with a running job, and
+// hands the last back when ctx ends.
+func (w *worker) keepLease(ctx, working context.Context) {
 	lease := w.config.Lease
 	t := &tenant{id: w.id, lease: lease}
 	expiry := time.AfterFunc(Forever, func() {
@@ -87,6 +107,7 @@ func (w *worker) keepLease(ctx context.Context) {
 	})
 	for ctx.Err() == nil {
 		until := time.Now().Add(time.Duration(trusted * float64(lease)))
+		t.leaving = working.Err() != nil
 		var mine []int
 		err := w.editRoster(ctx, lease/3, func(r *roster) { mine = t.renew(r, time.Now(), w.lanes.release) })
 		if err == nil {
@@ -95,7 +116,11 @@ func (w *worker) keepLease(ctx context.Context) {
 		} else if ctx.Err() == nil {
 			w.complain("renewing the lease failed", err)
 		}
-		sleep(ctx, lease/renewals)
+		if gap := min(lease/renewals, maxRenewalGap); t.leaving {
+			sleep(ctx, gap)
+		} else {
+			sleep(working, gap)
+		}
 	}
 	expiry.Stop()
 	w.lanes.hold(nil, time.Time{})
@@ -115,17 +140,23 @@ func (w *worker) editRoster(ctx context.Context, timeout time.Duration, edit fun
 		var r roster
 		var seq uint64
 		if stored != nil {
-			if err := decodeJSON(stored, &r); err != nil {
-				return err
-			}
-			seq = stored.Sequence
+			seq, err = stored.Sequence, decodeJSON(stored, &r)
+		} else if w.lastRoster != nil {
+			// The broker has lost the roster, but the others still trust their leases.
+			err = json.Unmarshal(w.lastRoster, &r)
+		}
+		if err != nil {
+			return err
 		}
 		edit(&r)
 		msg, err := encodeJSON(r)
 		if err != nil {
 			return err
 		}
-		if _, err = w.store.leases.swap(ctx, rosterName, seq, msg); !errors.Is(err, errConflict) || !sleep(ctx, rand.N(conflictPause)) {
+		if _, err = w.store.leases.swap(ctx, rosterName, seq, msg); err == nil {
+			w.lastRoster = msg.Data
+		}
+		if !errors.Is(err, errConflict) || !sleep(ctx, rand.N(conflictPause)) {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -63,6 +64,7 @@ func TestNoPartitionHasTwoHolders(t *testing.T) {
 			if fate == 9 {
 				live[i] = spawn()
 			}
+			live[i].leaving = live[i].leaving || fate == 6
 			renew(live[i], fate != 8, fate != 7, rapid.IntRange(0, 4).Draw(t, "busy"))
 			count := holders()
 			require.LessOrEqual(t, slices.Max(count[:]), 1)
@@ -70,6 +72,7 @@ func TestNoPartitionHasTwoHolders(t *testing.T) {
 		for range 7 {
 			now = now.Add(3 * time.Second)
 			for _, p := range live {
+				p.leaving = false
 				renew(p, true, true, -1)
 			}
 		}
@@ -189,4 +192,56 @@ func TestProcessesShareTheWorkAsTheyComeAndGo(t *testing.T) {
 	addUntil("every key has more", func() bool { return n == last })
 	b.awaitDepth(0)
 	assert.Equal(t, want, j.runs)
+}
+
+func TestADrainingProcessKeepsOnlyThePartitionsOfItsRunningJobs(t *testing.T) {
+	t.Parallel()
+	// Neither the lease nor a tenth of it passes in this test.
+	r := newRig(t, Config{Grace: time.Hour, Lease: time.Hour})
+	long, next := r.add("long", "a"), r.add("long", "b")
+	g := &gauge{proceed: make(chan struct{})}
+	working, drain := context.WithCancel(t.Context())
+	defer spawn(working, func(ctx context.Context) { assert.NoError(t, r.Work(ctx, g.handle)) })()
+	finish := sync.OnceFunc(func() { close(g.proceed) })
+	defer finish()
+	r.until("the long job runs", func() bool { return g.now.Load() == 1 })
+	var j journal
+	join(t, r.conn, r.config).work(j.handle)
+
+	drain()
+	r.until("the peer has all the rest", func() bool {
+		return slices.Equal([]int{1, partitions - 1}, r.shares())
+	})
+	r.await(r.add("other", "c"), Done)
+	assert.Equal(t, Queued, r.status(next).State)
+	finish()
+	r.await(next, Done)
+	assert.Equal(t, Status{State: Done, Attempts: 1}, r.status(long))
+}
+
+// shares is how many partitions each member of the roster has, fewest first.
+func (r *rig) shares() (shares []int) {
+	stored, _ := r.store.leases.get(r.t.Context(), rosterName)
+	var current roster
+	if stored != nil {
+		require.NoError(r.t, decodeJSON(stored, &current))
+	}
+	for _, m := range current.Members {
+		shares = append(shares, len(m.Partitions))
+	}
+	slices.Sort(shares)
+	return shares
+}
+
+func TestALostRosterTakesNoPartitionFromItsHolder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Config{})
+	w := &worker{Queue: r.Queue}
+	holders := map[string]*member{"peer": {Partitions: []int{7}}}
+	require.NoError(t, w.editRoster(t.Context(), patience, func(r *roster) { r.Members = holders }))
+
+	require.NoError(t, r.store.leases.js.DeleteStream(t.Context(), r.store.leases.want.Name))
+	r.until("the roster is written again", func() bool {
+		return w.editRoster(t.Context(), patience, func(r *roster) { assert.Equal(t, holders, r.Members) }) == nil
+	})
 }

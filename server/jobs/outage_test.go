@@ -66,3 +66,23 @@ func TestWorkRidesOutARestartOfTheBroker(t *testing.T) {
 	r.await(r.add("k", "later"), Done)
 	assert.Equal(t, []string{"running", "waiting", "later"}, j.of("k"))
 }
+
+func TestABrokerThatAnswersButDoesNotStoreIsNotUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Config{MaxJobs: 1})
+	failure := context.DeadlineExceeded
+	r.intercept(func(write func() error) error {
+		if failure != nil {
+			return failure
+		}
+		return write()
+	}, &r.store.waiting)
+	upAfter := func(name string) bool {
+		_, _ = r.Enqueue(t.Context(), named("k", name))
+		return r.Stats().BrokerUp
+	}
+	assert.False(t, upAfter("a"))
+	failure = nil
+	assert.True(t, upAfter("a"))
+	assert.True(t, upAfter("b"), "a full queue is no fault of the broker")
+}

@@ -37,8 +37,9 @@ type Queue struct {
 	watched             chan struct{}
 }
 
-// Open creates the queue's streams, or opens them with the jobs they hold. It waits for a cluster that has no leader
-// yet, for a minute or until ctx ends. The connection stays the caller's, to close after the Queue.
+// Open creates the queue's streams, or opens them with all that they hold: it raises KeyTTL and Replicas to the
+// Config's, and never lowers them. It waits for a cluster that has no leader yet, for a minute or until ctx ends. The
+// connection stays the caller's, to close after the Queue.
 func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
 	if err := config.complete(conn.MaxPayload()); err != nil {
 		return nil, err
@@ -52,9 +53,23 @@ func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
 	if err != nil {
 		return nil, fmt.Errorf("jobs: open queue %q: %w", config.Name, err)
 	}
+	if kept := q.store.progress.stream.CachedInfo().Config.MaxAge; kept != config.KeyTTL {
+		config.Logger.Info("jobs: the queue keeps keys for longer than Config.KeyTTL, until Shrink is called", "ttl", kept)
+	}
 	ctx, q.stopWatching = context.WithCancel(context.WithoutCancel(ctx))
 	go q.watch(ctx)
 	return q, nil
+}
+
+// Shrink lowers the queue's KeyTTL and Replicas to this Config's. Older keys are forgotten at once, and a repeat of
+// one is a new job. Call it once every process has this Config, since any other raises them again.
+func (q *Queue) Shrink(ctx context.Context) error {
+	for _, t := range q.store.tables() {
+		if _, err := t.adjust(ctx, shrunk); err != nil {
+			return fmt.Errorf("jobs: shrink stream %s: %w", t.want.Name, err)
+		}
+	}
+	return nil
 }
 
 // Close frees the handle and leaves the jobs with the broker. Call it after Work has returned.

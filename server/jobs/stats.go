@@ -2,8 +2,11 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/flyball/flyball/server/admission"
 )
@@ -27,7 +30,8 @@ type Stats struct {
 	Drain time.Duration
 	// Fill is the share in use of whichever bound is closest. At 1, new jobs are refused.
 	Fill float64
-	// BrokerUp is false while the broker does not answer. The figures above are then the last that it gave.
+	// BrokerUp is false while the broker does not answer, or fails to store, as on a full disk. The figures above are
+	// then the last that it gave.
 	BrokerUp bool
 
 	// These are about this process. Counters run from Open.
@@ -53,6 +57,7 @@ type Stats struct {
 // Stats returns the current state. It does not ask the broker, so call it as often as you like.
 func (q *Queue) Stats() Stats {
 	s := q.meter.stats(time.Now(), &q.config)
+	s.BrokerUp = s.BrokerUp && q.store.fault() == nil
 	if w := q.worker.Load(); w != nil {
 		s.Workers, s.Paused = q.config.Workers, w.breaker.paused() && s.Depth > 0
 		if !s.Paused {
@@ -72,18 +77,26 @@ func (q *Queue) watch(ctx context.Context) {
 	}
 }
 
+// measure also keeps the streams as Open left them, whatever another process or an operator has done since.
 func (q *Queue) measure(ctx context.Context) error {
 	reading := reading{accepted: q.meter.accepted.Load(), acceptedBytes: q.meter.acceptedBytes.Load()}
-	waiting, err := q.store.waiting.state(ctx)
+	waiting, err := q.store.waiting.adjust(ctx, raised)
 	if err != nil {
 		return err
 	}
 	reading.at = time.Now()
-	progress, err := q.store.progress.state(ctx)
+	progress, err := q.store.progress.adjust(ctx, raised)
 	if err != nil {
 		return err
 	}
-	dead, err := q.store.dead.state(ctx)
+	dead, err := q.store.dead.adjust(ctx, raised)
+	if err != nil {
+		return err
+	}
+	if _, err = q.store.leases.adjust(ctx, raised); errors.Is(err, jetstream.ErrStreamNotFound) {
+		// An embedded broker keeps them in memory, and has restarted. Workers write the roster again.
+		_, err = q.store.leases.create(ctx)
+	}
 	if err != nil {
 		return err
 	}

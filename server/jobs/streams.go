@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -36,9 +37,9 @@ func openStore(ctx context.Context, conn *nats.Conn, config Config) (*store, err
 	}
 	s := &store{}
 	for _, part := range []struct {
-		table  *table
-		name   string
-		config jetstream.StreamConfig
+		table *table
+		name  string
+		want  jetstream.StreamConfig
 	}{
 		// No MaxAge here or on the dead letters: the broker would delete jobs without a trace.
 		{&s.waiting, "waiting", jetstream.StreamConfig{MaxMsgs: config.MaxJobs, MaxBytes: config.MaxBytes, Discard: jetstream.DiscardNew}},
@@ -47,62 +48,98 @@ func openStore(ctx context.Context, conn *nats.Conn, config Config) (*store, err
 		{&s.dead, "dead", jetstream.StreamConfig{MaxMsgsPerSubject: 1}},
 		{&s.leases, "leases", leases},
 	} {
-		prefix := "flyball." + config.Name + "." + part.name + "."
-		part.config.Name = "flyball_" + config.Name + "_" + part.name
-		part.config.Subjects = []string{prefix + "*"}
-		part.config.Replicas = config.Replicas
-		part.config.Metadata = map[string]string{metadataFormat: formatVersion}
-		stream, err := ensureStream(ctx, js, part.config)
+		t := part.table
+		t.js, t.prefix, t.want = js, "flyball."+config.Name+"."+part.name+".", part.want
+		t.want.Name = "flyball_" + config.Name + "_" + part.name
+		t.want.Subjects = []string{t.prefix + "*"}
+		t.want.Replicas = config.Replicas
+		t.want.Metadata = map[string]string{metadataFormat: formatVersion}
+		err := t.open(ctx)
 		for err != nil && transient(err) && sleep(ctx, retryPause) {
-			stream, err = ensureStream(ctx, js, part.config)
+			err = t.open(ctx)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("stream %s: %w", part.config.Name, err)
+			return nil, fmt.Errorf("stream %s: %w", t.want.Name, err)
 		}
-		*part.table = table{js: js, stream: stream, prefix: prefix}
 	}
 	return s, nil
 }
 
-// ensureStream creates a stream, or changes what want decides about it and leaves the rest to its operator.
-func ensureStream(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig) (jetstream.Stream, error) {
+func (t *table) open(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
-	stream, err := js.Stream(ctx, want.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if want.Replicas == 0 && js.Conn().ConnectedClusterName() != "" {
-			want.Replicas = 3
-		}
-		// A direct read is quicker, but any replica may answer it, and one may lag.
-		want.AllowDirect = want.Replicas <= 1
-		return js.CreateStream(ctx, want)
+	if t.stream, err = t.js.Stream(ctx, t.want.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+		t.stream, err = t.create(ctx)
+	}
+	if err == nil {
+		_, err = t.adjust(ctx, raised)
+	}
+	return err
+}
+
+func (t *table) create(ctx context.Context) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	config := t.want
+	if config.Replicas == 0 && t.js.Conn().ConnectedClusterName() != "" {
+		config.Replicas = 3
+	}
+	return t.js.CreateStream(ctx, withSafeReads(config))
+}
+
+// adjust brings the stream's settings to what change makes of them, and returns its state. It also refreshes the
+// client's copy of the settings, by which it chooses how to read.
+func (t *table) adjust(ctx context.Context, change func(have, want jetstream.StreamConfig) jetstream.StreamConfig) (jetstream.StreamState, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	info, err := t.stream.Info(ctx)
+	if err == nil {
+		err = checkFormat(info.Config.Metadata[metadataFormat])
 	}
 	if err != nil {
-		return nil, err
+		return jetstream.StreamState{}, err
 	}
-	have := stream.CachedInfo().Config
-	if err := checkFormat(have.Metadata[metadataFormat]); err != nil {
-		return nil, err
+	next := withSafeReads(change(info.Config, t.want))
+	if reflect.DeepEqual(next, info.Config) {
+		return info.State, nil
 	}
-	next := have
-	next.Replicas = cmp.Or(want.Replicas, have.Replicas)
-	next.AllowDirect = next.Replicas <= 1
-	next.MaxAge = want.MaxAge
-	if next.MaxAge > 0 {
-		next.Duplicates = min(next.Duplicates, next.MaxAge)
+	if _, err := t.js.UpdateStream(ctx, next); err != nil {
+		return jetstream.StreamState{}, err
 	}
-	// Limits only rise, because the broker meets a lowered one by evicting. Enqueue keeps a lower bound by itself.
-	if have.MaxMsgs > 0 {
-		next.MaxMsgs = max(want.MaxMsgs, have.MaxMsgs)
+	return t.state(ctx)
+}
+
+// raised never lowers a setting, because the broker would delete what no longer fits, for every process. Enqueue keeps
+// a lower bound by itself. What a Config does not decide is left to the stream's operator.
+func raised(have, want jetstream.StreamConfig) jetstream.StreamConfig {
+	have.Replicas = max(have.Replicas, want.Replicas)
+	have.MaxAge = roomier(have.MaxAge, want.MaxAge)
+	have.MaxMsgs = roomier(have.MaxMsgs, want.MaxMsgs)
+	have.MaxBytes = roomier(have.MaxBytes, want.MaxBytes)
+	return have
+}
+
+// roomier is the higher of two limits, where zero or less is no limit.
+func roomier[T ~int64](have, want T) T {
+	if have <= 0 || 0 < want && want < have {
+		return have
 	}
-	if have.MaxBytes > 0 {
-		next.MaxBytes = max(want.MaxBytes, have.MaxBytes)
+	return want
+}
+
+// shrunk is for Queue.Shrink.
+func shrunk(have, want jetstream.StreamConfig) jetstream.StreamConfig {
+	have.Replicas, have.MaxAge = cmp.Or(want.Replicas, have.Replicas), want.MaxAge
+	if have.MaxAge > 0 {
+		have.Duplicates = min(have.Duplicates, have.MaxAge)
 	}
-	if next.Replicas == have.Replicas && next.AllowDirect == have.AllowDirect && next.MaxAge == have.MaxAge &&
-		next.MaxMsgs == have.MaxMsgs && next.MaxBytes == have.MaxBytes {
-		return stream, nil
-	}
-	return js.UpdateStream(ctx, next)
+	return have
+}
+
+// withSafeReads allows direct reads, which are quicker, only where no replica that lags can answer them.
+func withSafeReads(config jetstream.StreamConfig) jetstream.StreamConfig {
+	config.AllowDirect = config.Replicas <= 1
+	return config
 }
 
 // transient tells a broker that is starting, or a race with another process, from a refusal that will stand.

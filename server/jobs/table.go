@@ -3,7 +3,9 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,6 +14,13 @@ import (
 
 // brokerTimeout bounds one request to the broker. A write that times out may still be stored.
 const brokerTimeout = 5 * time.Second
+
+const (
+	// stallAfter is far longer than a healthy write takes. A caller who leaves sooner says nothing about the broker.
+	stallAfter = time.Second
+	// faultMemory is how long a failed write stands for the broker's state, unless another succeeds.
+	faultMemory = 2 * brokerTimeout
+)
 
 // errCodeStoreFailed is the broker's code for, among other things, a stream at its count or byte limit.
 const errCodeStoreFailed jetstream.ErrorCode = 10077
@@ -27,6 +36,14 @@ type table struct {
 	js     jetstream.JetStream
 	stream jetstream.Stream
 	prefix string
+	want   jetstream.StreamConfig // as this process's Config has it
+
+	failed atomic.Pointer[failedWrite] // the last write, if it failed
+}
+
+type failedWrite struct {
+	at  time.Time
+	err error
 }
 
 // get returns the message under name, or nil.
@@ -63,38 +80,84 @@ func (t *table) swap(ctx context.Context, name string, seq uint64, msg *nats.Msg
 	return t.put(ctx, name, msg)
 }
 
-func (t *table) put(ctx context.Context, name string, msg *nats.Msg) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
-	defer cancel()
+func (t *table) put(ctx context.Context, name string, msg *nats.Msg) (seq uint64, err error) {
 	msg.Subject = t.prefix + name
-	ack, err := t.js.PublishMsg(ctx, msg)
-	if err == nil {
-		return ack.Sequence, nil
-	}
+	err = t.write(ctx, func(ctx context.Context) error {
+		ack, err := t.js.PublishMsg(ctx, msg)
+		if err == nil {
+			seq = ack.Sequence
+		}
+		return explained(err)
+	})
+	return seq, err
+}
+
+// explained turns the refusals of a healthy broker into errConflict and errFull.
+func explained(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch refusal.ErrorCode {
 		case jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant:
-			return 0, errConflict
+			return errConflict
 		case errCodeStoreFailed:
 			if refusal.Description == "maximum messages exceeded" || refusal.Description == "maximum bytes exceeded" {
-				return 0, errFull
+				return errFull
 			}
 		}
 	}
-	return 0, err
+	return err
 }
 
 // remove deletes the message at seq. One that is gone already is no error.
 func (t *table) remove(ctx context.Context, seq uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
-	defer cancel()
-	err := t.stream.DeleteMsg(ctx, seq)
-	if errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
-		if msg, getErr := t.at(ctx, seq); getErr == nil && msg == nil {
-			return nil
+	return t.write(ctx, func(ctx context.Context) error {
+		err := t.stream.DeleteMsg(ctx, seq)
+		if errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+			if msg, getErr := t.at(ctx, seq); getErr == nil && msg == nil {
+				return nil
+			}
 		}
+		return err
+	})
+}
+
+// write makes one write and remembers how it went, because a broker that cannot store still answers every read.
+func (t *table) write(ctx context.Context, do func(context.Context) error) error {
+	disk := t.disk()
+	if disk.Err() != nil {
+		return context.Cause(disk)
+	}
+	began := time.Now()
+	limited, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
+	defer context.AfterFunc(disk, cancel)()
+	err := do(limited)
+	switch {
+	case err == nil:
+		t.failed.Store(nil)
+	case errors.Is(err, errConflict), errors.Is(err, errFull):
+	case disk.Err() != nil:
+		return context.Cause(disk)
+	case ctx.Err() == nil || time.Since(began) > stallAfter:
+		t.failed.Store(&failedWrite{time.Now(), fmt.Errorf("a write to %s failed: %w", t.want.Name, err)})
 	}
 	return err
+}
+
+// disk ends when an embedded broker can no longer write the table's files. Any other just stops answering writes.
+func (t *table) disk() context.Context {
+	embedded, ok := t.js.Conn().Opts.InProcessServer.(interface{ Disk() context.Context })
+	if !ok || t.want.Storage != jetstream.FileStorage {
+		return context.Background()
+	}
+	return embedded.Disk()
+}
+
+// fault is why writes are thought to fail now, or nil.
+func (t *table) fault() error {
+	if last := t.failed.Load(); last != nil && time.Since(last.at) < faultMemory {
+		return last.err
+	}
+	return context.Cause(t.disk())
 }
 
 func (t *table) state(ctx context.Context) (jetstream.StreamState, error) {

@@ -44,6 +44,8 @@ type worker struct {
 	lanes    *lanes
 	breaker  *breaker
 	pressure *pressure.Monitor
+
+	lastRoster []byte // as keepLease last wrote it
 }
 
 // Work runs jobs until ctx ends, sharing them with every other process that works on the queue, and rides out a broker
@@ -62,7 +64,7 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 		return errors.New("jobs: Work is already running on this Queue; raise Config.Workers instead")
 	}
 	defer q.worker.Store(nil)
-	defer spawn(context.WithoutCancel(ctx), w.keepLease)()
+	defer spawn(context.WithoutCancel(ctx), func(leased context.Context) { w.keepLease(leased, ctx) })()
 	defer spawn(ctx, w.feed)()
 
 	var turns sync.WaitGroup

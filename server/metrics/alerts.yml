@@ -55,4 +55,4 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "A process cannot reach the broker of queue {{ $labels.name }}."
+          summary: "The broker of queue {{ $labels.name }} cannot be reached, or cannot store: check its disk."

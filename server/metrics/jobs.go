@@ -59,7 +59,7 @@ func (c *jobsCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("limit", "Jobs that may run now, under pressure or after a pause.", float64(s.Limit))
 	gauge("worker_use_ratio", "Share of the workers' time lately spent on jobs.", s.WorkerUse)
 	gauge("paused", "1 while the breaker holds jobs back.", flag[s.Paused])
-	gauge("broker_up", "1 while the broker answers.", flag[s.BrokerUp])
+	gauge("broker_up", "1 while the broker answers and stores.", flag[s.BrokerUp])
 
 	age := desc("age_seconds", "How old recently started jobs were.", "percentile")
 	out <- prometheus.MustNewConstMetric(age, prometheus.GaugeValue, s.Age.P50.Seconds(), "50")

@@ -10,18 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-)
-
-const (
-	// startTimeout allows for checking a large store after a crash.
-	startTimeout = 5 * time.Minute
-	// maxMessage is the largest that NATS recommends. Each queue has a smaller bound of its own.
-	maxMessage = 8 << 20
-	// maxStore leaves the bounds to the queues. The server's default depends on the free disk space at each start,
-	// and a store that no longer fits under it is not opened.
-	maxStore = 1 << 50
 )
 
 // ErrLocked means that another process has the directory.
@@ -32,12 +21,13 @@ type Broker struct {
 	// Conn is for jobs.Open.
 	Conn *nats.Conn
 
-	server *server.Server
+	server *embedded
 	lock   io.Closer
 }
 
 // Embed starts a server in this process, with its files under dir. It opens no port, and syncs each write to disk
-// before it answers. Its warnings go to slog.Default().
+// before it answers. If the disk fills, writes fail with the cause until there is room again. Its warnings go to
+// slog.Default().
 func Embed(dir string) (*Broker, error) {
 	b := &Broker{}
 	if err := b.start(dir); err != nil {
@@ -55,24 +45,11 @@ func (b *Broker) start(dir string) (err error) {
 	if b.lock, err = lockFile(filepath.Join(dir, "lock")); err != nil {
 		return err
 	}
-	b.server, err = server.NewServer(&server.Options{
-		DontListen: true, NoSigs: true, MaxPayload: maxMessage,
-		JetStream: true, StoreDir: dir, SyncAlways: true, JetStreamMaxStore: maxStore, JetStreamMaxMemory: maxMessage,
-	})
-	if err != nil {
+	if b.server, err = startEmbedded(dir); err != nil {
 		return err
 	}
-	log := &logger{}
-	b.server.SetLogger(log, false, false)
-	b.server.Start()
-	if fatal := log.fatal.Load(); fatal != nil {
-		return errors.New(*fatal)
-	}
-	if !b.server.ReadyForConnections(startTimeout) {
-		return errors.New("the server did not start")
-	}
-	b.Conn, err = nats.Connect("", append(persistent(), nats.InProcessServer(b.server))...)
-	return err
+	b.Conn = b.server.conn
+	return nil
 }
 
 // Connect connects to a server, or to a cluster by a comma-separated list of URLs, and reconnects for as long as it
@@ -102,8 +79,7 @@ func (b *Broker) Close() error {
 		b.Conn.Close()
 	}
 	if b.server != nil {
-		b.server.Shutdown()
-		b.server.WaitForShutdown()
+		b.server.stop()
 	}
 	if lock := b.lock; lock != nil {
 		b.lock = nil

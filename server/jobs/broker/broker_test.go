@@ -13,8 +13,8 @@ func TestEmbedSyncsEachWriteAndOpensNoPort(t *testing.T) {
 	b, err := Embed(filepath.Join(t.TempDir(), "not", "yet"))
 	require.NoError(t, err)
 	defer b.Close()
-	assert.True(t, b.server.JetStreamConfig().SyncAlways)
-	assert.Nil(t, b.server.Addr())
+	assert.True(t, b.server.current.Load().JetStreamConfig().SyncAlways)
+	assert.Nil(t, b.server.current.Load().Addr())
 }
 
 func TestADirectoryHasOneUserAtATime(t *testing.T) {
