@@ -47,8 +47,8 @@ type Config struct {
 	// Backoff is the longest wait before the first retry. It doubles with each attempt up to 5 minutes, and jitter
 	// takes off up to half. Default: 500 ms.
 	Backoff time.Duration
-	// Probe is how often one job is tried while the dependency is down. Once it is back, concurrency returns over
-	// five times as long. Default: 1 s.
+	// Probe is how often one job is tried while the dependency is down, after a few quicker tries. Once it is back,
+	// concurrency returns over five times as long. Default: 1 s.
 	Probe time.Duration
 	// Lease is how long the keys of a process that has died wait for another process. Default: 10 s.
 	Lease time.Duration

@@ -90,12 +90,7 @@ func TestAnExpiredKeyMakesANewJobWithANewID(t *testing.T) {
 	r := newRig(t, Config{})
 	assert.Equal(t, 8*24*time.Hour, r.store.progress.stream.CachedInfo().Config.MaxAge)
 	assert.Zero(t, r.store.waiting.stream.CachedInfo().Config.MaxAge)
-	var j journal
-	stop := r.work(j.handle)
-	first := r.add("k", "a")
-	r.awaitDepth(0)
-	stop()
-	require.NoError(t, r.Close())
+	first := r.finishAndClose("k", "a")
 
 	r = join(t, r.conn, Config{MaxAge: time.Millisecond, KeyTTL: 200 * time.Millisecond})
 	require.NoError(t, r.Shrink(t.Context()))

@@ -62,7 +62,7 @@ func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
 }
 
 // Shrink lowers the queue's KeyTTL and Replicas to this Config's. Older keys are forgotten at once, and a repeat of
-// one is a new job. Call it once every process has this Config, since any other raises them again.
+// one is a new job. Call it once every process has this Config, or another will raise them again.
 func (q *Queue) Shrink(ctx context.Context) error {
 	for _, t := range q.store.tables() {
 		if _, err := t.adjust(ctx, shrunk); err != nil {

@@ -71,6 +71,16 @@ func (r *rig) work(handler Handler) (stop func()) {
 	return stop
 }
 
+// finishAndClose leaves the queue with one job done, and this process gone.
+func (r *rig) finishAndClose(key, name string) (id string) {
+	stop := r.work(new(journal).handle)
+	id = r.add(key, name)
+	r.awaitDepth(0)
+	stop()
+	require.NoError(r.t, r.Close())
+	return id
+}
+
 func (r *rig) status(id string) Status {
 	r.t.Helper()
 	status, err := r.Status(r.t.Context(), id)

@@ -57,7 +57,7 @@ type Stats struct {
 // Stats returns the current state. It does not ask the broker, so call it as often as you like.
 func (q *Queue) Stats() Stats {
 	s := q.meter.stats(time.Now(), &q.config)
-	s.BrokerUp = s.BrokerUp && q.store.fault() == nil
+	s.BrokerUp = s.BrokerUp && !q.store.failing()
 	if w := q.worker.Load(); w != nil {
 		s.Workers, s.Paused = q.config.Workers, w.breaker.paused() && s.Depth > 0
 		if !s.Paused {
@@ -77,7 +77,7 @@ func (q *Queue) watch(ctx context.Context) {
 	}
 }
 
-// measure also keeps the streams as Open left them, whatever another process or an operator has done since.
+// measure also restores the streams' limits, and follows a change of their replicas, whoever has edited them.
 func (q *Queue) measure(ctx context.Context) error {
 	reading := reading{accepted: q.meter.accepted.Load(), acceptedBytes: q.meter.acceptedBytes.Load()}
 	waiting, err := q.store.waiting.adjust(ctx, raised)

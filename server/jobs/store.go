@@ -25,16 +25,6 @@ type store struct {
 
 func (s *store) tables() []*table { return []*table{&s.waiting, &s.progress, &s.dead, &s.leases} }
 
-// fault is why writes are thought to fail now, or nil.
-func (s *store) fault() error {
-	for _, t := range s.tables() {
-		if err := t.fault(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func asEntry(msg *jetstream.RawStreamMsg, err error) (*entry, error) {
 	if msg == nil || err != nil {
 		return nil, err

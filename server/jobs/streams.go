@@ -72,7 +72,7 @@ func (t *table) open(ctx context.Context) (err error) {
 		t.stream, err = t.create(ctx)
 	}
 	if err == nil {
-		_, err = t.adjust(ctx, raised)
+		_, err = t.adjust(ctx, opened)
 	}
 	return err
 }
@@ -109,10 +109,15 @@ func (t *table) adjust(ctx context.Context, change func(have, want jetstream.Str
 	return t.state(ctx)
 }
 
+// opened raises Replicas too. That is not kept up later, since an operator who has lost nodes may need fewer.
+func opened(have, want jetstream.StreamConfig) jetstream.StreamConfig {
+	have.Replicas = max(have.Replicas, want.Replicas)
+	return raised(have, want)
+}
+
 // raised never lowers a setting, because the broker would delete what no longer fits, for every process. Enqueue keeps
 // a lower bound by itself. What a Config does not decide is left to the stream's operator.
 func raised(have, want jetstream.StreamConfig) jetstream.StreamConfig {
-	have.Replicas = max(have.Replicas, want.Replicas)
 	have.MaxAge = roomier(have.MaxAge, want.MaxAge)
 	have.MaxMsgs = roomier(have.MaxMsgs, want.MaxMsgs)
 	have.MaxBytes = roomier(have.MaxBytes, want.MaxBytes)

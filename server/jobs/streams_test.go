@@ -28,12 +28,7 @@ func (r *rig) operate(t *table, change func(*jetstream.StreamConfig)) {
 func TestOpeningNeverLosesAKey(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Config{KeyTTL: month})
-	var j journal
-	stop := r.work(j.handle)
-	first := r.add("k", "a")
-	r.awaitDepth(0)
-	stop()
-	require.NoError(t, r.Close())
+	first := r.finishAndClose("k", "a")
 	time.Sleep(100 * time.Millisecond)
 
 	for _, config := range []Config{{}, {MaxAge: time.Millisecond, KeyTTL: 100 * time.Millisecond}} {

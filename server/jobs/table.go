@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -14,13 +13,6 @@ import (
 
 // brokerTimeout bounds one request to the broker. A write that times out may still be stored.
 const brokerTimeout = 5 * time.Second
-
-const (
-	// stallAfter is far longer than a healthy write takes. A caller who leaves sooner says nothing about the broker.
-	stallAfter = time.Second
-	// faultMemory is how long a failed write stands for the broker's state, unless another succeeds.
-	faultMemory = 2 * brokerTimeout
-)
 
 // errCodeStoreFailed is the broker's code for, among other things, a stream at its count or byte limit.
 const errCodeStoreFailed jetstream.ErrorCode = 10077
@@ -38,12 +30,7 @@ type table struct {
 	prefix string
 	want   jetstream.StreamConfig // as this process's Config has it
 
-	failed atomic.Pointer[failedWrite] // the last write, if it failed
-}
-
-type failedWrite struct {
-	at  time.Time
-	err error
+	failed atomic.Pointer[time.Time] // when the last write failed, if it did
 }
 
 // get returns the message under name, or nil.
@@ -118,46 +105,6 @@ func (t *table) remove(ctx context.Context, seq uint64) error {
 		}
 		return err
 	})
-}
-
-// write makes one write and remembers how it went, because a broker that cannot store still answers every read.
-func (t *table) write(ctx context.Context, do func(context.Context) error) error {
-	disk := t.disk()
-	if disk.Err() != nil {
-		return context.Cause(disk)
-	}
-	began := time.Now()
-	limited, cancel := context.WithTimeout(ctx, brokerTimeout)
-	defer cancel()
-	defer context.AfterFunc(disk, cancel)()
-	err := do(limited)
-	switch {
-	case err == nil:
-		t.failed.Store(nil)
-	case errors.Is(err, errConflict), errors.Is(err, errFull):
-	case disk.Err() != nil:
-		return context.Cause(disk)
-	case ctx.Err() == nil || time.Since(began) > stallAfter:
-		t.failed.Store(&failedWrite{time.Now(), fmt.Errorf("a write to %s failed: %w", t.want.Name, err)})
-	}
-	return err
-}
-
-// disk ends when an embedded broker can no longer write the table's files. Any other just stops answering writes.
-func (t *table) disk() context.Context {
-	embedded, ok := t.js.Conn().Opts.InProcessServer.(interface{ Disk() context.Context })
-	if !ok || t.want.Storage != jetstream.FileStorage {
-		return context.Background()
-	}
-	return embedded.Disk()
-}
-
-// fault is why writes are thought to fail now, or nil.
-func (t *table) fault() error {
-	if last := t.failed.Load(); last != nil && time.Since(last.at) < faultMemory {
-		return last.err
-	}
-	return context.Cause(t.disk())
 }
 
 func (t *table) state(ctx context.Context) (jetstream.StreamState, error) {
