@@ -40,6 +40,7 @@ var knownPackages = strings.Fields(`bytes cmp context database/sql encoding/json
 	github.com/nats-io/nats.go github.com/nats-io/nats.go/jetstream github.com/rs/cors
 	github.com/prometheus/client_golang/prometheus github.com/prometheus/client_golang/prometheus/promhttp
 	github.com/flyball/flyball/server/admission github.com/flyball/flyball/server/metrics
+	github.com/flyball/flyball/server/quota/redis
 	github.com/flyball/flyball/server/jobs github.com/flyball/flyball/server/jobs/broker`)
 
 var (

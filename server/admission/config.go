@@ -43,7 +43,7 @@ type Config struct {
 	// Both are called up to ten times a second, and must neither block nor call the Limiter.
 	CPU func() time.Duration
 
-	// Logger gets each change of a route's state, and a summary of refusals at most every ten seconds.
+	// Logger gets each change in the state of a route or of Quota.Store, and a summary of refusals at most every ten seconds.
 	// Default: slog.Default().
 	Logger *slog.Logger
 }
@@ -52,6 +52,9 @@ type Config struct {
 type Quota struct {
 	Limit  int
 	Window time.Duration
+	// Store shares the quota among processes. While it is slow or down, each process keeps the quota by itself.
+	// Default: none, so each process has its own.
+	Store QuotaStore
 }
 
 const (

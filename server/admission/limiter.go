@@ -25,7 +25,8 @@ import (
 type Limiter struct {
 	config     Config
 	core       *core
-	quotas     *quotas // nil without a quota
+	quotas     *quotas      // nil without a quota
+	shared     *sharedQuota // nil without a store
 	preflights preflights
 }
 
@@ -54,6 +55,9 @@ func New(config Config) (*Limiter, error) {
 			return nil, err
 		}
 	}
+	if config.Quota.Store != nil {
+		l.shared = newSharedQuota(config.Quota, config.Logger)
+	}
 	return l, nil
 }
 
@@ -76,7 +80,7 @@ func (l *Limiter) acquire(ctx context.Context, caller Caller, permit *Permit) er
 	}
 	key := namedRoute(caller.Route)
 	if l.quotas != nil {
-		if allowance := l.quotas.spend(caller.Client); !allowance.granted {
+		if allowance := l.spend(ctx, caller.Client); !allowance.granted {
 			if _, refusal := l.core.overQuota(key, allowance); refusal.reason != "" {
 				return refusal.err()
 			}
@@ -90,11 +94,20 @@ func (l *Limiter) acquire(ctx context.Context, caller Caller, permit *Permit) er
 }
 
 // Stats returns the current state. It is cheap enough to poll.
-func (l *Limiter) Stats() Stats { return l.core.stats() }
+func (l *Limiter) Stats() Stats {
+	stats := l.core.stats()
+	if l.shared != nil {
+		stats.QuotaStore = l.shared.stats()
+	}
+	return stats
+}
 
 // Close refuses new and waiting work with ReasonShutdown. Admitted work goes on. It always returns nil.
 func (l *Limiter) Close() error {
 	l.core.close()
+	if l.shared != nil {
+		l.shared.close()
+	}
 	l.core.log.flush(l.core)
 	return nil
 }

@@ -69,7 +69,7 @@ func (l *Limiter) spendFor(w http.ResponseWriter, r *http.Request, client string
 	if isPreflight(r) {
 		return l.preflights.spend(r, client)
 	}
-	allowance := l.quotas.spend(client)
+	allowance := l.spend(r.Context(), client)
 	if allowance.granted && len(r.Header["Origin"]) > 0 {
 		l.preflights.credit(r, client)
 	}

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"context"
 	"fmt"
 	"hash/maphash"
 	"math"
@@ -54,6 +55,19 @@ func newQuotas(quota Quota) (*quotas, error) {
 	}, err
 }
 
+// spend takes a request from its client's quota: the shared one if that answers, and otherwise this process's own.
+func (l *Limiter) spend(ctx context.Context, client string) allowance {
+	if l.shared != nil {
+		if reply, ok := l.shared.take(ctx, client); ok {
+			if reply.granted {
+				l.quotas.spend(client) // so that an outage does not begin with a full bucket
+			}
+			return l.quotas.allowance(reply.granted, reply.tokens)
+		}
+	}
+	return l.quotas.spend(client)
+}
+
 func (q *quotas) spend(client string) allowance {
 	key := maphash.String(keySeed, client)
 	q.mu.Lock()
@@ -68,7 +82,10 @@ func (q *quotas) spend(client string) allowance {
 	if !granted && b.credit > 0 {
 		granted, b.credit = true, b.credit-1
 	}
-	tokens := b.TokensAt(now)
+	return q.allowance(granted, b.TokensAt(now))
+}
+
+func (q *quotas) allowance(granted bool, tokens float64) allowance {
 	if tokens < 1 {
 		return allowance{granted, 0, (1 - tokens) / float64(q.rate)}
 	}

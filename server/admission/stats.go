@@ -42,6 +42,16 @@ type Stats struct {
 
 	// Routes has the busy routes, at most 64, and "(other)" for all the rest, in order of name. A Bulkhead has none.
 	Routes []RouteStats
+	// QuotaStore is nil without a Quota.Store.
+	QuotaStore *QuotaStoreStats
+}
+
+// QuotaStoreStats says whether the quota is being shared.
+type QuotaStoreStats struct {
+	// Up is false from when the store fails or is slow until it answers in time again.
+	Up bool
+	// Fallbacks counts the requests that were judged by this process's own quota instead.
+	Fallbacks uint64
 }
 
 // RouteStats is one route's state. Routes that wait for the same resource have the same Limit, Queued and Level.

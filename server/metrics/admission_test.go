@@ -1,6 +1,8 @@
 package metrics_test
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -92,4 +94,22 @@ func TestBusyRoutesHaveSeriesAndPassingPathsNone(t *testing.T) {
 	})
 	send(5000, func(i int) string { return "/users/x" + strconv.FormatInt(int64(i), 36) })
 	assert.Len(t, gather(t, registry), len(before))
+}
+
+type deadStore struct{}
+
+func (deadStore) Take(context.Context, string, int, time.Duration) (bool, float64, error) {
+	return false, 0, errors.New("down")
+}
+
+func TestAQuotasStoreHasSeries(t *testing.T) {
+	limiter, err := admission.New(admission.Config{Quota: admission.Quota{Limit: 9, Window: time.Hour, Store: deadStore{}}, Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	defer limiter.Close()
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(metrics.Limiter("api", limiter))
+	assert.Subset(t, gather(t, registry), map[string]float64{"admission_quota_store_up api": 1, "admission_quota_fallbacks_total api": 0})
+	_, err = limiter.Acquire(t.Context())
+	require.NoError(t, err)
+	assert.Subset(t, gather(t, registry), map[string]float64{"admission_quota_store_up api": 0, "admission_quota_fallbacks_total api": 1})
 }

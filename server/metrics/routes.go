@@ -6,10 +6,11 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// limiterCollector adds what only a Limiter has: its busy routes, and its estimate while observing.
+// limiterCollector adds what only a Limiter has: its busy routes, its estimate while observing, and its quota's store.
 type limiterCollector struct {
 	*gateCollector
 	wouldRefuse, state *prometheus.Desc
+	storeUp, fallbacks *prometheus.Desc
 	routes             []routeScalar
 }
 
@@ -24,6 +25,8 @@ func newLimiterCollector(gate *gateCollector) *limiterCollector {
 		gateCollector: gate,
 		wouldRefuse:   gate.desc("would_refuse_total", "Estimate of the requests that would have been refused, while observing.", "reason"),
 		state:         gate.desc("route_state", "1 for the state that a busy route is in.", "route", "state"),
+		storeUp:       gate.desc("quota_store_up", "1 while the quota is shared, and 0 while its store is slow or down."),
+		fallbacks:     gate.desc("quota_fallbacks_total", "Requests judged by this process's own quota, for want of the store."),
 	}
 	add := func(metric, help string, kind prometheus.ValueType, value func(admission.RouteStats) float64) {
 		c.routes = append(c.routes, routeScalar{gate.desc("route_"+metric, help, "route"), kind, value})
@@ -47,6 +50,8 @@ func (c *limiterCollector) Describe(out chan<- *prometheus.Desc) {
 	c.gateCollector.Describe(out)
 	out <- c.wouldRefuse
 	out <- c.state
+	out <- c.storeUp
+	out <- c.fallbacks
 	for _, scalar := range c.routes {
 		out <- scalar.desc
 	}
@@ -57,6 +62,14 @@ func (c *limiterCollector) Collect(out chan<- prometheus.Metric) {
 	c.report(out, stats)
 	for reason, count := range stats.WouldRefuse {
 		out <- prometheus.MustNewConstMetric(c.wouldRefuse, prometheus.CounterValue, float64(count), string(reason))
+	}
+	if store := stats.QuotaStore; store != nil {
+		up := 0.0
+		if store.Up {
+			up = 1
+		}
+		out <- prometheus.MustNewConstMetric(c.storeUp, prometheus.GaugeValue, up)
+		out <- prometheus.MustNewConstMetric(c.fallbacks, prometheus.CounterValue, float64(store.Fallbacks))
 	}
 	for _, route := range stats.Routes {
 		for _, scalar := range c.routes {
