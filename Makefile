@@ -2,14 +2,14 @@
 
 ADDR ?= 127.0.0.1:8080
 # The benchmark parts to run: directories under e2e/bench.
-PART ?= cost scale load pages limits sweep apis durable hooks admission limiter sockets routes typists jobs search
+PART ?= cost scale load pages limits sweep apis durable hooks admission limiter sockets routes proxy typists jobs search
 
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint
 LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION)
 NPM := node_modules/.package-lock.json
 
-.PHONY: js build demo lint test test-all bench screenshot chromium clean
+.PHONY: js build demo lint test test-all bench screenshot chromium redis clean
 .NOTPARALLEL:
 
 js: $(NPM)
@@ -18,6 +18,7 @@ js: $(NPM)
 build: js
 	node demo/build.mjs
 	go build -o bin/flyball-demo ./demo
+	CGO_ENABLED=0 go build -o bin/flyball-proxy ./server/cmd/flyball-proxy
 
 demo: build
 	bin/flyball-demo --addr $(ADDR) --data data
@@ -31,7 +32,7 @@ lint: build $(LINT_STAMP)
 	cd e2e/bench && $(LINT) run ./...
 
 # The e2e packages only drive browsers and programs, so the race detector would add nothing but compile time.
-test: chromium lint
+test: chromium redis lint
 	node --test js/test/*.test.js
 	go test -race ./wasm/... ./server/... ./demo/...
 	go test -count=1 -p 3 $(TAGS) ./e2e/...
@@ -46,7 +47,8 @@ test-all:
 	cd e2e/frameworks && $(LINT) run ./... && go test -count=1 ./...
 
 bench: chromium build e2e/bench/$(NPM)
-	$(if $(filter limits,$(PART)),.ci/need nginx-light nginx /usr/sbin/nginx)
+	$(if $(filter limits proxy,$(PART)),.ci/need nginx-light nginx /usr/sbin/nginx)
+	$(if $(filter proxy,$(PART)),.ci/need wrk wrk && $(MAKE) redis)
 	$(if $(filter routes,$(PART)),.ci/need postgresql initdb $(wildcard /usr/lib/postgresql/*/bin/initdb))
 	cd e2e/bench && for part in $(PART); do go run ./$$part -write || exit 1; done
 
@@ -55,6 +57,9 @@ screenshot: chromium build
 
 chromium:
 	@.ci/need chromium "$$CHROMIUM" chromium chromium-browser google-chrome
+
+redis:
+	@.ci/need redis-server redis-server
 
 clean:
 	rm -rf bin js/dist js/src/call/constants.ts .tools

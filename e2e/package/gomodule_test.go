@@ -34,7 +34,11 @@ func TestGoModuleFromGitShedsLoad(t *testing.T) {
 
 	linked := p.Run("go", "version", "-m", "service")
 	assert.Contains(t, linked, "dep\t"+module+"\tv0.0.0-")
-	assert.NotRegexp(t, "nats|sqlite|prometheus", linked)
+	assert.NotRegexp(t, "nats|sqlite|prometheus|redis", linked)
+
+	p.Env = append(p.Env, "GOBIN="+p.Dir)
+	p.Run("go", "install", module+"/server/cmd/flyball-proxy@main")
+	assert.Contains(t, p.Run(p.Path("flyball-proxy"), "--help"), "--upstream URL")
 
 	backend := start(t, p.Command("node", "backend.js"))
 	url := start(t, p.Command(p.Path("service"), backend.String())).String()
