@@ -139,7 +139,8 @@ func (c *core) compare(now seconds, v *visit, latency seconds) {
 			c.move(now, lane, nil, capacity.QuickerThanIt)
 		}
 	}
-	if p := v.peer; p != nil && p != lane.pool && len(p.members) > 0 && lane.busy {
+	departed := v.rare != nil && v.rare.busy // Its route has left the rare ones, and says nothing of them.
+	if p := v.peer; p != nil && p != lane.pool && len(p.members) > 0 && lane.busy && !departed {
 		switch relation := lane.peerLink.Add(p.model, v.peerWait, latency, lane.holding); {
 		case relation == capacity.Apart:
 			lane.comparisons++

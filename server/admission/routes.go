@@ -1,6 +1,10 @@
 package admission
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/flyball/flyball/server/internal/capacity"
+)
 
 const (
 	// The table follows buckets × ways routes at a time, in about a megabyte.
@@ -96,6 +100,7 @@ func (t *routes) promote(r *route) bool {
 		r.name += "'"
 	}
 	r.busy, t.lanes = true, append(t.lanes, r)
+	t.other.peerLink = capacity.Link{} // Its latency without this route is a step, which would pass for a slope.
 	return true
 }
 

@@ -93,6 +93,44 @@ func TestRareRoutesThatOverloadAPoolAreLimitedTogetherButNotTheirNeighbours(t *t
 	})
 }
 
+func TestARouteThatIsOnlyJostledByAnOverloadStaysFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter, pool := newLimiter(t, admission.Config{}), workers(8, 40*time.Millisecond)
+		var searches atomic.Int64
+		offer(limiter.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/quick" {
+				time.Sleep(time.Duration(100*searches.Load()) * time.Microsecond)
+				return
+			}
+			searches.Add(1)
+			defer searches.Add(-1)
+			pool(w, r)
+		})), 20*time.Second, &traffic{perSecond: 600, path: "/search"}, &traffic{perSecond: 200, path: "/quick"})
+		assert.Equal(t, admission.Free, routeOf(limiter, "GET /quick").State)
+	})
+}
+
+func TestASlowRouteThatLeavesTheRareOnesAtAnOnsetDoesNotTieThemToIt(t *testing.T) {
+	for slow := 100 * time.Millisecond; slow <= time.Second; slow += 50 * time.Millisecond {
+		synctest.Test(t, func(t *testing.T) {
+			limiter, pool := newLimiter(t, admission.Config{}), workers(8, 40*time.Millisecond)
+			handler := limiter.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				switch r.URL.Path {
+				case "/search":
+					pool(w, r)
+				case "/report":
+					time.Sleep(slow)
+				}
+			}))
+			offer(handler, 2*time.Second, &traffic{perSecond: 100, path: "/search"})
+			rare := &traffic{perSecond: 25, path: "/rare"}
+			offer(handler, 8*time.Second, &traffic{perSecond: 600, path: "/search"}, &traffic{perSecond: 30, path: "/report"}, rare)
+			assert.Equal(t, admission.Free, routeOf(limiter, "(other)").State, slow)
+			assert.Equal(t, rare.sent.Load(), rare.served.Load())
+		})
+	}
+}
+
 func TestAMillionPathsCostBoundedMemory(t *testing.T) {
 	limiter := newLimiter(t, admission.Config{})
 	handler, response, request := limiter.Middleware(workers(1, 0)), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)

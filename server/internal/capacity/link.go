@@ -8,6 +8,8 @@ const (
 	// A route shares a queue if its latency takes up the first of these shares of what the pool's does, and not if it
 	// takes up under the second.
 	sharedSlope, apartSlope = 0.5, 0.3
+	// Under leastSlope a route is only jostled, as by a busy event loop. A place in the queue would cost it many times more.
+	leastSlope = 0.1
 	// certain is the standard errors that a verdict takes. The question is asked again and again.
 	certain = 5
 	// fewRunning is how many times as many requests must have ended as still run. Until then the slow ones are missing.
@@ -64,7 +66,7 @@ func (l *Link) Add(p *Pool, wait, latency seconds, running int) Relation {
 	case whole < certain*wholeNoise || t.count < refiningBatch:
 	case slope < apartSlope*expected && slope+certain*noise < expected:
 		return Apart
-	case slope > max(certain*noise, sharedSlope*expected) && t.count >= float64(fewRunning*running):
+	case slope > max(certain*noise, sharedSlope*expected, leastSlope) && t.count >= float64(fewRunning*running):
 		return Shared
 	}
 	return Unknown
