@@ -9,12 +9,18 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	goredis "github.com/redis/go-redis/v9"
 )
 
+// ballastBytes spaces out collections. The live heap is only a few megabytes, so without it one would run every few
+// hundred requests. Unlike a higher GOGC, it costs no more memory when the heap is large.
+const ballastBytes = 8 << 20
+
 func main() {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	o, err := parseOptions(os.Args[1:], os.Getenv)
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Print(usage())

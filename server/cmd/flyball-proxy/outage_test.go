@@ -52,6 +52,25 @@ func TestARouteThatHangsUpFailsAloneAndItsWriteIsNotRepeated(t *testing.T) {
 	assert.NotContains(t, g.logged(), "secret")
 }
 
+func TestAReadThatHangsUpDoesNotGoDownEveryIdleConnection(t *testing.T) {
+	const idle = 10
+	var reads atomic.Int64
+	var together sync.WaitGroup
+	together.Add(idle)
+	g := start(t, "", func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/crash" {
+			reads.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+		together.Done()
+		together.Wait()
+	})
+	g.askTogether(idle)
+	response, _ := g.ask("GET /crash")
+	assert.Equal(t, http.StatusBadGateway, response.StatusCode)
+	assert.LessOrEqual(t, reads.Load(), int64(2))
+}
+
 // unplugged is an outage whose connections time out until it is plugged in.
 func unplugged() (o *outage, plugged *atomic.Bool, dials *atomic.Int64) {
 	o, plugged, dials = newUpstream(&url.URL{}, slog.New(slog.DiscardHandler)).outage, new(atomic.Bool), new(atomic.Int64)

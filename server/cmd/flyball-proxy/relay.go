@@ -1,25 +1,40 @@
 package main
 
 import (
+	"context"
 	"io"
 	"maps"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 )
 
 // relay is what ReverseProxy writes to. It keeps the proxy's own fields aside until the final header, since
 // ReverseProxy clears them after an interim one, and would repeat those that the service also sets.
+// It is also the request's context, so that the transport can find it.
 type relay struct {
 	http.ResponseWriter
-	own  http.Header
-	body upload
+	context.Context
+	attempts int
+	unsent   int64 // of a response whose length is known
+	own      http.Header
+	body     upload
 	// uploading is whether a body was to come over HTTP/1.
 	uploading bool
 }
 
+type relayKey struct{}
+
+func (x *relay) Value(key any) any {
+	if key == (relayKey{}) {
+		return x
+	}
+	return x.Context.Value(key)
+}
+
 // newRelay also takes over the request's body.
 func newRelay(w http.ResponseWriter, r *http.Request) *relay {
-	x := &relay{ResponseWriter: w}
+	x := &relay{ResponseWriter: w, Context: r.Context()}
 	if header := w.Header(); len(header) > 0 {
 		x.own = maps.Clone(header)
 		clear(header)
@@ -41,7 +56,19 @@ func (x *relay) WriteHeader(status int) {
 	x.ResponseWriter.WriteHeader(status)
 }
 
+// Write keeps a slow body moving. ReverseProxy does that only if its length is unknown, or with a timer for each.
+func (x *relay) Write(data []byte) (int, error) {
+	n, err := x.ResponseWriter.Write(data)
+	if x.unsent -= int64(n); x.unsent > 0 && err == nil {
+		err = http.NewResponseController(x.ResponseWriter).Flush()
+	}
+	return n, err
+}
+
 func (x *relay) complete(header http.Header) {
+	if length := header["Content-Length"]; length != nil {
+		x.unsent, _ = strconv.ParseInt(length[0], 10, 64)
+	}
 	if x.own["Access-Control-Allow-Origin"] != nil { // A browser takes only one of each.
 		delete(header, "Access-Control-Allow-Origin")
 		delete(header, "Access-Control-Allow-Credentials")

@@ -124,6 +124,19 @@ func (g *rig) status(fields ...string) int {
 	return response.StatusCode
 }
 
+// askTogether sends all its requests before it reads an answer, and counts the statuses.
+func (g *rig) askTogether(count int) map[int]int {
+	var wires []*wire
+	for range count {
+		wires = append(wires, g.open("GET /"))
+	}
+	statuses := map[int]int{}
+	for _, c := range wires {
+		statuses[c.response().StatusCode]++
+	}
+	return statuses
+}
+
 func readAll(t *testing.T, from io.Reader) string {
 	t.Helper()
 	text, err := io.ReadAll(from)

@@ -23,14 +23,17 @@ const (
 	// upstreamIdleTimeout is under servers' own (Gunicorn's 2 s, Node's 5 s). A POST that is sent on a connection as the
 	// server closes it cannot be repeated.
 	upstreamIdleTimeout = 1500 * time.Millisecond
+	// mostAttempts allows for a connection that the service closed just as it was used.
+	mostAttempts = 2
 	// continueTimeout is how long a body waits for a service that may not know Expect: 100-continue, as in curl.
 	continueTimeout = time.Second
-	// flushInterval bounds the wait of a slow body whose length is known. Any other is flushed at once.
-	flushInterval   = 10 * time.Millisecond
+	// failureInterval is the least time between two lines about failed requests.
 	failureInterval = 10 * time.Second
 )
 
 var (
+	errHungUp = errors.New("it closed the connection at each attempt")
+
 	unanswered = problem.Problem{Status: http.StatusBadGateway, Reason: "upstream", Detail: "The service gave no answer. It may have applied the request."}
 	badBody    = problem.Problem{Status: http.StatusBadRequest, Detail: "The request's body is malformed or cut short."}
 )
@@ -60,18 +63,18 @@ func newUpstream(target *url.URL, logger *slog.Logger) *upstream {
 	u.h2c.Protocols = new(http.Protocols)
 	u.h2c.Protocols.SetUnencryptedHTTP2(true)
 	u.proxy = httputil.ReverseProxy{
-		Rewrite:       u.rewrite,
-		Transport:     u,
-		FlushInterval: flushInterval,
-		BufferPool:    new(buffers),
-		ErrorHandler:  u.fail,
-		ErrorLog:      slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		Rewrite:      u.rewrite,
+		Transport:    u,
+		BufferPool:   new(buffers),
+		ErrorHandler: u.fail,
+		ErrorLog:     slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
 	return u
 }
 
 func (u *upstream) newTransport() *http.Transport {
 	return &http.Transport{
+		Proxy:                  countAttempt,
 		DialContext:            u.outage.dial,
 		TLSHandshakeTimeout:    dialTimeout,
 		ForceAttemptHTTP2:      true,
@@ -84,7 +87,18 @@ func (u *upstream) newTransport() *http.Transport {
 }
 
 func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	u.proxy.ServeHTTP(newRelay(w, r), r)
+	x := newRelay(w, r)
+	u.proxy.ServeHTTP(x, r.WithContext(x))
+}
+
+// countAttempt is the one hook that Transport calls for each attempt. It repeats a safe request for as long as it
+// fails on a connection that was idle, so one that crashes its worker would go down every connection in the pool.
+func countAttempt(r *http.Request) (*url.URL, error) {
+	x := r.Context().Value(relayKey{}).(*relay)
+	if x.attempts++; x.attempts > mostAttempts {
+		return nil, errHungUp
+	}
+	return nil, nil
 }
 
 // rewrite undoes what ReverseProxy would change.
@@ -147,10 +161,10 @@ func neverSent(err error) bool {
 	return ok && failure.Op == "dial"
 }
 
-// buffers saves ReverseProxy an allocation of 32 KiB for each response.
+// buffers saves ReverseProxy an allocation for each response. At twice its own size, a large body takes fewer system calls.
 type buffers struct{ pool sync.Pool }
 
-type buffer = [32 << 10]byte
+type buffer = [64 << 10]byte
 
 func (b *buffers) Get() []byte {
 	if spare, ok := b.pool.Get().(*buffer); ok {

@@ -261,18 +261,9 @@ func TestConnectionsToTheServiceAreKept(t *testing.T) {
 		together.Done()
 		together.Wait()
 	})
-	fresh := func() (count int) {
+	fresh := func() int {
 		together.Add(callers)
-		var wires []*wire
-		for range callers {
-			wires = append(wires, g.open("GET /"))
-		}
-		for _, c := range wires {
-			if c.response().StatusCode == http.StatusCreated {
-				count++
-			}
-		}
-		return count
+		return g.askTogether(callers)[http.StatusCreated]
 	}
 	assert.Equal(t, callers, fresh())
 	assert.Contains(t, []int{fresh(), fresh(), fresh()}, 0)
