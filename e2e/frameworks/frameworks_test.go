@@ -17,7 +17,6 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
@@ -65,9 +64,7 @@ func healthClient(t *testing.T, window time.Duration, options ...grpc.DialOption
 	t.Helper()
 	service := grpc.NewServer()
 	grpc_health_v1.RegisterHealthServer(service, health.NewServer())
-	conn, err := grpc.NewClient(serve(t, window, service).Listener.Addr().String(), append(options, grpc.WithTransportCredentials(insecure.NewCredentials()))...)
-	require.NoError(t, err)
-	t.Cleanup(func() { conn.Close() })
+	conn := dial(t, serve(t, window, service).Listener.Addr().String(), options...)
 	return func() error {
 		_, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
 		return err
@@ -82,9 +79,11 @@ func TestGRPCIsToldThatResourcesAreExhausted(t *testing.T) {
 	assert.Equal(t, "This client has used its quota.", refusal.Message())
 }
 
+var retryOnce = grpc.WithDefaultServiceConfig(`{"methodConfig": [{"name": [{}], "retryPolicy": {"maxAttempts": 2,
+	"initialBackoff": "0.001s", "maxBackoff": "0.001s", "backoffMultiplier": 1, "retryableStatusCodes": ["RESOURCE_EXHAUSTED"]}}]}`)
+
 func TestGRPCRetriesAfterThePushback(t *testing.T) {
-	check := healthClient(t, window, grpc.WithDefaultServiceConfig(`{"methodConfig": [{"name": [{}], "retryPolicy": {"maxAttempts": 2,
-		"initialBackoff": "0.001s", "maxBackoff": "0.001s", "backoffMultiplier": 1, "retryableStatusCodes": ["RESOURCE_EXHAUSTED"]}}]}`))
+	check := healthClient(t, window, retryOnce)
 	require.NoError(t, check())
 	require.NoError(t, check(), "its own backoff would be far too short")
 }

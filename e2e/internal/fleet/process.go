@@ -9,10 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"sync"
 	"time"
-
-	"github.com/flyball/flyball/e2e/internal/browser"
 )
 
 const patience = time.Minute
@@ -53,7 +52,8 @@ func Start(ctx context.Context, ready, program string, args ...string) (*Process
 
 // Proxy runs flyball-proxy on a free loopback port.
 func Proxy(ctx context.Context, upstream string, flags ...string) (*Process, error) {
-	program := filepath.Join(browser.Root(), "bin", "flyball-proxy")
+	_, here, _, _ := runtime.Caller(0)
+	program := filepath.Join(filepath.Dir(here), "../../../bin/flyball-proxy")
 	if _, err := os.Stat(program); err != nil { // This also tells go test's cache that the result depends on it.
 		return nil, fmt.Errorf("run make build first: %w", err)
 	}
