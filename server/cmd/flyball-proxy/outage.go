@@ -29,7 +29,7 @@ type outage struct {
 	checks  singleflight.Group
 }
 
-func (o *outage) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+func (o *outage) dial(ctx context.Context) (net.Conn, error) {
 	answers := o.answers.Load()
 	conn, err := o.connect(ctx, "tcp", o.addr)
 	if err == nil {
@@ -66,7 +66,7 @@ func (o *outage) guard(next http.Handler) http.Handler {
 }
 
 func (o *outage) check() (any, error) {
-	conn, err := o.dial(context.Background(), "", "")
+	conn, err := o.dial(context.Background())
 	if err != nil {
 		return nil, err
 	}

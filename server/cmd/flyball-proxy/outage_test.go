@@ -114,7 +114,7 @@ func TestAFailedConnectionIsNoOutageIfOthersAreAnsweredOrItWasCancelled(t *testi
 
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		_, _ = o.dial(ctx, "", "")
+		_, _ = o.dial(ctx)
 		assert.False(t, o.down.Load())
 	})
 }

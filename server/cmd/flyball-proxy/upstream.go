@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"log/slog"
 	"net"
@@ -17,54 +16,31 @@ import (
 	"github.com/flyball/flyball/server/internal/problem"
 )
 
-const (
-	// mostIdle is as many connections as admission lets requests in, so that a steady load never reconnects.
-	mostIdle = 10_000
-	// upstreamIdleTimeout is under servers' own (Gunicorn's 2 s, Node's 5 s). A POST that is sent on a connection as the
-	// server closes it cannot be repeated.
-	upstreamIdleTimeout = 1500 * time.Millisecond
-	// mostAttempts allows for a connection that the service closed just as it was used.
-	mostAttempts = 2
-	// continueTimeout is how long a body waits for a service that may not know Expect: 100-continue, as in curl.
-	continueTimeout = time.Second
-	// failureInterval is the least time between two lines about failed requests.
-	failureInterval = 10 * time.Second
-)
+// failureInterval is the least time between two lines about failed requests.
+const failureInterval = 10 * time.Second
 
 var (
-	errHungUp = errors.New("it closed the connection at each attempt")
-
 	unanswered = problem.Problem{Status: http.StatusBadGateway, Reason: "upstream", Detail: "The service gave no answer. It may have applied the request."}
 	badBody    = problem.Problem{Status: http.StatusBadRequest, Detail: "The request's body is malformed or cut short."}
 )
 
 // upstream passes requests to the service, as nearly unchanged as it can.
 type upstream struct {
-	target     url.URL
-	proxy      httputil.ReverseProxy
-	usual, h2c *http.Transport
-	onlyH2C    bool
-	outage     *outage
-	logger     *slog.Logger
-	failures   rate.Sometimes
+	*transport
+	target   url.URL
+	proxy    httputil.ReverseProxy
+	logger   *slog.Logger
+	failures rate.Sometimes
 }
 
 func newUpstream(target *url.URL, logger *slog.Logger) *upstream {
-	u := &upstream{target: *target, logger: logger, failures: rate.Sometimes{Interval: failureInterval}}
-	u.outage = &outage{
-		addr:    net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), defaultPorts[target.Scheme])),
-		connect: (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		logger:  logger,
-	}
-	if u.onlyH2C = target.Scheme == "h2c"; u.onlyH2C {
+	u := &upstream{transport: newTransport(target, logger), target: *target, logger: logger, failures: rate.Sometimes{Interval: failureInterval}}
+	if u.onlyH2C {
 		u.target.Scheme = "http"
 	}
-	u.usual, u.h2c = u.newTransport(), u.newTransport()
-	u.h2c.Protocols = new(http.Protocols)
-	u.h2c.Protocols.SetUnencryptedHTTP2(true)
 	u.proxy = httputil.ReverseProxy{
 		Rewrite:      u.rewrite,
-		Transport:    u,
+		Transport:    u.transport,
 		BufferPool:   new(buffers),
 		ErrorHandler: u.fail,
 		ErrorLog:     slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
@@ -72,33 +48,9 @@ func newUpstream(target *url.URL, logger *slog.Logger) *upstream {
 	return u
 }
 
-func (u *upstream) newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:                  countAttempt,
-		DialContext:            u.outage.dial,
-		TLSHandshakeTimeout:    dialTimeout,
-		ForceAttemptHTTP2:      true,
-		DisableCompression:     true, // or it would ask for gzip, and unpack it
-		MaxIdleConnsPerHost:    mostIdle,
-		IdleConnTimeout:        upstreamIdleTimeout,
-		ExpectContinueTimeout:  continueTimeout,
-		MaxResponseHeaderBytes: http.DefaultMaxHeaderBytes,
-	}
-}
-
 func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := newRelay(w, r)
 	u.proxy.ServeHTTP(x, r.WithContext(x))
-}
-
-// countAttempt is the one hook that Transport calls for each attempt. It repeats a safe request for as long as it
-// fails on a connection that was idle, so one that crashes its worker would go down every connection in the pool.
-func countAttempt(r *http.Request) (*url.URL, error) {
-	x := r.Context().Value(relayKey{}).(*relay)
-	if x.attempts++; x.attempts > mostAttempts {
-		return nil, errHungUp
-	}
-	return nil, nil
 }
 
 // rewrite undoes what ReverseProxy would change.
@@ -122,24 +74,6 @@ func (u *upstream) rewrite(r *httputil.ProxyRequest) {
 		out.Header.Del("Upgrade")
 		out.Header.Del("Connection")
 	}
-}
-
-// RoundTrip picks the protocol. Without TLS there is no negotiation, but gRPC is always HTTP/2 and an upgrade never.
-func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
-	transport := u.usual
-	if u.target.Scheme == "http" && r.Header["Upgrade"] == nil && (u.onlyH2C || isGRPC(r)) {
-		transport = u.h2c
-	}
-	response, err := transport.RoundTrip(r)
-	if err == nil {
-		u.outage.answered()
-	}
-	return response, err
-}
-
-func isGRPC(r *http.Request) bool {
-	kind := strings.ToLower(r.Header.Get("Content-Type"))
-	return r.ProtoMajor == 2 && strings.HasPrefix(kind, "application/grpc") && !strings.HasPrefix(kind, "application/grpc-web")
 }
 
 func (u *upstream) fail(w http.ResponseWriter, r *http.Request, err error) {

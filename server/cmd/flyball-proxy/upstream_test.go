@@ -233,6 +233,21 @@ func TestALargeBodyPassesInFlatMemory(t *testing.T) {
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(size/8))
 }
 
+func TestAServiceThatRefusesAnUploadAndHangsUpIsHeard(t *testing.T) {
+	g := start(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = io.CopyN(io.Discard, conn, 1<<20)
+		fmt.Fprint(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 3\r\n\r\nbig")
+	})
+	for range 30 {
+		c := g.open("POST /", "Content-Length: 1000000000")
+		go func() { _, _ = io.Copy(c, zeros{}) }()
+		require.Equal(t, "big", readAll(t, c.response().Body))
+		require.NoError(t, c.Close())
+	}
+}
+
 func TestASlowUploadHoldsNoPlaceOnItsRouteAndABadOneIsTheClientsFault(t *testing.T) {
 	arrived := make(chan struct{})
 	g := start(t, "", func(_ http.ResponseWriter, r *http.Request) {
