@@ -133,6 +133,19 @@ func TestABurstMayQueueForAHealthyStoreForASecond(t *testing.T) {
 	})
 }
 
+func TestArrivalsDoNotPutOffGivingUpOnAStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := new(store)
+		s.connect(after(5 * time.Second))
+		limiter := sharing(t, s, 10, nil)
+		for range 3 {
+			go burst(limiter, 1)
+			time.Sleep(100 * time.Millisecond)
+		}
+		assert.Equal(t, &admission.QuotaStoreStats{Fallbacks: 3}, limiter.Stats().QuotaStore)
+	})
+}
+
 func TestCallersWhoLeaveNeitherBlameAStoreNorHideItsFault(t *testing.T) {
 	for delay, up := range map[time.Duration]bool{50 * time.Millisecond: true, 5 * time.Second: false} {
 		synctest.Test(t, func(t *testing.T) {

@@ -52,11 +52,10 @@ func TestARouteThatHangsUpFailsAloneAndItsWriteIsNotRepeated(t *testing.T) {
 	assert.NotContains(t, g.logged(), "secret")
 }
 
-func TestAReadThatHangsUpDoesNotGoDownEveryIdleConnection(t *testing.T) {
+func TestAReadThatHangsUpIsRepeatedOnceAndNotOnEveryIdleConnection(t *testing.T) {
 	const idle = 10
 	var reads atomic.Int64
 	var together sync.WaitGroup
-	together.Add(idle)
 	g := start(t, "", func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/crash" {
 			reads.Add(1)
@@ -65,10 +64,25 @@ func TestAReadThatHangsUpDoesNotGoDownEveryIdleConnection(t *testing.T) {
 		together.Done()
 		together.Wait()
 	})
-	g.askTogether(idle)
-	response, _ := g.ask("GET /crash")
-	assert.Equal(t, http.StatusBadGateway, response.StatusCode)
-	assert.LessOrEqual(t, reads.Load(), int64(2))
+	for try := 0; try < 5 && reads.Load() < 2; try++ { // On a stalled machine, the idle connections may have gone.
+		reads.Store(0)
+		together.Add(idle)
+		g.askTogether(idle)
+		response, _ := g.ask("GET /crash")
+		assert.Equal(t, http.StatusBadGateway, response.StatusCode)
+	}
+	assert.EqualValues(t, 2, reads.Load())
+}
+
+func TestAnAnswerOnAKeptConnectionEndsAnOutage(t *testing.T) {
+	target, err := url.Parse(startService(t, http.HandlerFunc(serveNothing)).URL)
+	require.NoError(t, err)
+	u := newUpstream(target, slog.New(slog.DiscardHandler))
+	for range 2 {
+		u.outage.down.Store(true)
+		u.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil))
+		assert.False(t, u.outage.down.Load())
+	}
 }
 
 // unplugged is an outage whose connections time out until it is plugged in.

@@ -68,10 +68,12 @@ func TestTheServicesOwnQuotaAndHigherLevelAreKept(t *testing.T) {
 func TestInterimAnswersPassAndCostTheFinalOneNoField(t *testing.T) {
 	g := start(t, "--quota 5/1h --cors *", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/healthz" { // which spends no quota
+			time.Sleep(50 * time.Millisecond)
 			w.WriteHeader(http.StatusRequestEntityTooLarge)
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
+		w.WriteHeader(http.StatusContinue) // The client has had one.
 		w.Header().Set("Link", "</a.css>; rel=preload")
 		w.WriteHeader(http.StatusEarlyHints)
 		_, _ = w.Write(body)
