@@ -97,11 +97,11 @@ func TestTheInterceptorShedsOnlyTheOverloadedMethod(t *testing.T) {
 			calls.Go(func() {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 				defer cancel()
-				_, err := client.EmptyCall(ctx, &pb.Empty{})
-				assert.NoError(t, err)
 				if _, err := client.UnaryCall(ctx, &pb.SimpleRequest{}); err == nil {
 					served.Add(1)
 				}
+				_, err := client.EmptyCall(t.Context(), &pb.Empty{})
+				assert.NoError(t, err)
 			})
 		}
 		calls.Wait()
