@@ -37,12 +37,19 @@ test: chromium redis lint
 	go test -race ./wasm/... ./server/... ./demo/...
 	go test -count=1 -p 3 $(TAGS) ./e2e/...
 
-# Adds the checks that need more programs or more time: Firefox, the alert rules, more bundlers, Gin, gRPC and
-# Connect, and the learner with each of its rules switched off.
+# Adds the checks that need more programs or more time: Firefox and WebKit, long runs of random writes, the alert
+# rules, more bundlers, Gin, gRPC and Connect, and the learner with each of its rules switched off.
 test-all:
-	.ci/need firefox-esr firefox-esr firefox
+	.ci/need firefox-esr firefox-esr "$$FIREFOX"
+	.ci/need webkit2gtk-driver WebKitWebDriver
+	.ci/need xvfb xvfb-run
+	.ci/need xauth xauth
+	.ci/need dbus-x11 dbus-launch
 	.ci/need prometheus promtool
 	$(MAKE) test TAGS=-tags=all
+	go test -count=1 ./e2e/outbox -browser firefox
+	go test -count=1 ./e2e/outbox -browser webkit
+	go test -count=1 ./e2e/writes -seed 100 -runs 10 -steps 200 -kill
 	go test -count=1 -tags=all -timeout 20m ./server/metrics/... ./wasm/internal/limit
 	cd e2e/frameworks && $(LINT) run ./... && go test -count=1 ./...
 

@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildCore } from "./build-core.mjs";
 
@@ -28,6 +28,7 @@ const filesIn = (directory) =>
     .sort();
 
 const CONSTANTS = join("js/src/call", "constants.ts");
+const OUTBOX = "./outbox/index.js";
 /** Records what js/dist was built from, and what it holds. */
 const STAMP = join("js/dist", ".stamp");
 
@@ -48,7 +49,8 @@ const PRIVATE_NAMES = new RegExp(
   `^(${[
     "host|engine|flags|failure|phase|outcome|facts|credential|variant|madeAt|sentAt|unfollow|stepAtHome|stepSoon|step",
     "report|discard|forget|deliver|fail|enter|lose|emit|unwatch|retryAs|hurried|ended|timeOut",
-    "holdsWrites|firstFetch|governed|subscribers|tracers|writes|calls|nextTask|dropHandle|abortable|options|timer|shared|given|depth",
+    "keeper|keeping|isStored|factsOf|judged|holds|outdate|swap|hear|post|waited|args",
+    "firstFetch|governed|subscribers|tracers|writes|calls|nextTask|dropHandle|abortable|options|timer|shared|given|depth",
     "overheard|jobThrough|newest|arrivedAt|stopped|failures|fields|active|waiting|place|kept|copy|count|slots|ahead|alone|runnerFor|oneShot|prepare|handle|took",
   ].join("|")})$`,
 );
@@ -78,9 +80,18 @@ async function buildShim(outdir) {
     sourcemap: true,
     logLevel: "warning",
   };
-  // The adapters are built apart, so that they split no chunk off what every page loads.
+  // Each part is built by itself, so that none splits a chunk off what every page loads. The shim and the outbox
+  // must agree on their short names, of which the shim has first pick.
+  const shim = { ...options, entryPoints: ["js/src/index.ts"], mangleProps: PRIVATE_NAMES };
+  const { mangleCache } = await build({ ...shim, external: [OUTBOX], mangleCache: {}, write: false });
+  const chunk = { entryPoints: { outbox: join("js/src", OUTBOX.replace(/js$/, "ts")) }, entryNames: "[name]-[hash]" };
+  const { metafile } = await build({ ...shim, ...chunk, mangleCache, metafile: true });
+  const path = `./${basename(Object.keys(metafile.outputs).find((file) => file.endsWith(".js")))}`;
+  const setup = (build) => build.onResolve({ filter: /\/outbox\/index\.js$/ }, () => ({ path, external: true }));
+  const plugins = [{ name: "outbox", setup }];
   await Promise.all([
-    build({ ...options, entryPoints: ["js/src/index.ts"], splitting: true, mangleProps: PRIVATE_NAMES }),
+    build({ ...shim, mangleCache, plugins }),
+    build({ ...options, entryPoints: ["js/src/outbox.ts"], external: ["./index.js"], plugins }),
     build({ ...options, entryPoints: { devtools: "js/src/devtools/index.ts" } }),
     build({
       ...options,

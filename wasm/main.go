@@ -28,10 +28,10 @@ func main() {}
 // text views the input in place. The governor copies what it keeps.
 func text(length int32) string { return unsafe.String(&input[0], length) }
 
-// request reads the method, URL, latest key, serial key, variant, credential and scope, one to a line.
+// request reads the method, URL, latest key, serial key, variant, credential, range and scope, one to a line.
 func request(lines string) (r governor.Request) {
 	r.Scope = lines
-	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant, &r.Credential} {
+	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant, &r.Credential, &r.Range} {
 		*field, r.Scope, _ = ascii.Cut(r.Scope, '\n')
 	}
 	return r
@@ -116,10 +116,16 @@ func abort(now float64, id uint32) {
 	g.Abort(governor.ID(id))
 }
 
-//go:wasmexport proceed
-func proceed(now float64, id uint32) {
+//go:wasmexport update
+func update(now float64, id, flags uint32, waitMs float64) {
 	g.Advance(now)
-	g.Proceed(governor.ID(id))
+	g.Update(governor.ID(id), governor.Flags(flags), waitMs)
+}
+
+//go:wasmexport requeue
+func requeue(now float64, id uint32) {
+	g.Advance(now)
+	g.Requeue(governor.ID(id))
 }
 
 //go:wasmexport rush
@@ -150,6 +156,16 @@ func online(now float64) {
 func receive(now float64, length int32) {
 	g.Advance(now)
 	g.Receive(input[:length])
+}
+
+// written reads another tab's write as it would a request.
+//
+//go:wasmexport written
+func written(now float64, length int32, ageMs float64) {
+	r := request(text(length))
+	r.AgeMs = ageMs
+	g.Advance(now)
+	g.Written(&r)
 }
 
 //go:wasmexport tick

@@ -1,5 +1,5 @@
 // Package browser_test checks the built package in Chromium. Most cases are the JavaScript modules in
-// cases/, which Firefox runs too; those that need the DevTools protocol are written in Go.
+// cases/, which Firefox and WebKit run too; those that need the DevTools protocol are written in Go.
 package browser_test
 
 import (

@@ -1,6 +1,7 @@
 package browser_test
 
 import (
+	"io"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -39,6 +40,12 @@ func TestBackRestoresAPageThoughTheNextOneUsedFlyball(t *testing.T) {
 	var requests atomic.Int32
 	url := serve(t, refusing(&requests))
 	tab := start(t, browser.Open(t, url), "")
+	awayAndBack(t, tab, twentyCalls)
+}
+
+// awayAndBack goes to another page that has a governor, runs statements there, and comes back to this one as it was.
+func awayAndBack(t *testing.T, tab *browser.Tab, statements string) {
+	t.Helper()
 	// Evaluating fails while the page changes.
 	arrive := func(search string) {
 		require.Eventually(t, func() bool {
@@ -48,7 +55,41 @@ func TestBackRestoresAPageThoughTheNextOneUsedFlyball(t *testing.T) {
 	}
 	run(t, tab, `globalThis.first = true; setTimeout(() => { location.search = "next"; });`)
 	arrive("?next")
-	run(t, start(t, tab, ""), twentyCalls+`setTimeout(() => history.back(), 100);`)
+	run(t, start(t, tab, ""), statements+`;setTimeout(() => history.back(), 100);`)
 	arrive("")
-	assert.True(t, browser.MustEval[bool](t, tab, `"first" in globalThis`))
+	require.True(t, browser.MustEval[bool](t, tab, `"first" in globalThis`))
+}
+
+func TestBackDoesNotUndoTheNextPagesWrite(t *testing.T) {
+	t.Parallel()
+	var saved atomic.Value
+	var working atomic.Bool
+	var failures atomic.Int32
+	tab := start(t, browser.Open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); string(body) == "new" || working.Load() {
+			saved.Store(string(body))
+			return
+		}
+		failures.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	})), `{ confirmLeave: false, retry: { baseDelayMs: 20_000 } }`)
+	run(t, tab, `await new Promise((answered) => {
+		governor.trace((event) => event === "answered" && answered());
+		globalThis.old = governor.fetch("/api/note", { method: "PUT", body: "old" });
+	})`)
+	awayAndBack(t, tab, `await governor.fetch("/api/note", { method: "PUT", body: "new" })`)
+	require.Eventually(t, func() bool { return failures.Load() == 2 }, patience, 10*time.Millisecond, "it went once more as the page was left")
+	working.Store(true)
+	assert.Equal(t, 502, browser.MustEval[int](t, tab, `old.then(({ status }) => status)`))
+	assert.Equal(t, "new", saved.Load())
+}
+
+func TestBackRestoresAPageThoughTheNextOneUsedTheOutbox(t *testing.T) {
+	t.Parallel()
+	const outbox = `{ outbox: { owner: () => "" } }`
+	tab := start(t, browser.Open(t, serve(t, func(http.ResponseWriter, *http.Request) {})), outbox)
+	const write = `await governor.fetch("/api/orders", { method: "POST", durable: true }); await (await governor.outbox()).list()`
+	run(t, tab, write)
+	awayAndBack(t, tab, `globalThis.governor = flyball.createGovernor(`+outbox+`);`+write)
+	run(t, tab, write)
 }

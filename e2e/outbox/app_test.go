@@ -1,4 +1,4 @@
-// Package outbox_test runs durable writes in Chromium, against a server whose every answer a test gives by hand.
+// Package outbox_test runs durable writes in a browser, against a server whose every answer a test gives by hand.
 package outbox_test
 
 import (
@@ -18,14 +18,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flyball/flyball/e2e/internal/browser"
+	"github.com/flyball/flyball/e2e/internal/remote"
 )
 
 const patience = time.Minute
+
+var (
+	browserName = flag.String("browser", "chromium", "or firefox, or webkit")
+	// other is the browser if that is not Chromium.
+	other *remote.Browser
+)
 
 func TestMain(m *testing.M) {
 	// Much of the time goes in sitting out backoffs and leases, which needs no core.
 	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
+	}
+	if flag.Parse(); *browserName != "chromium" {
+		var err error
+		if other, err = remote.Launch(*browserName); err != nil {
+			panic(err)
+		}
+		defer other.Close()
 	}
 	browser.Main(m)
 }
@@ -57,16 +71,32 @@ type app struct {
 	url      string
 	requests chan request
 	profile  *browser.Profile
+	windows  bool
 }
 
 func newApp(t *testing.T) *app {
 	t.Helper()
 	t.Parallel()
+	return serve(t)
+}
+
+// newAppInWindows is for a test that needs real windows, and not frames. It runs alone, since they hide the others.
+func newAppInWindows(t *testing.T) *app {
+	t.Helper()
+	a := serve(t)
+	a.windows = true
+	return a
+}
+
+func serve(t *testing.T) *app {
+	t.Helper()
 	mux, err := browser.Site()
 	require.NoError(t, err)
 	a := &app{t: t, requests: make(chan request, 256)}
-	mux.Handle("/page.js", http.FileServer(http.Dir(".")))
-	mux.Handle("/churn.js", http.FileServer(http.Dir(".")))
+	for _, file := range []string{"/page.js", "/churn.js", "/worker.js"} {
+		mux.Handle(file, http.FileServer(http.Dir(".")))
+	}
+	mux.HandleFunc("/remote", remote.Serve)
 	mux.HandleFunc("/login", browser.Blank)
 	mux.HandleFunc("/ping", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
@@ -85,8 +115,19 @@ func newApp(t *testing.T) *app {
 	return a
 }
 
-// plainHTTP moves the site to an origin with no Web Locks and no randomUUID.
-func (a *app) plainHTTP() { a.url = strings.Replace(a.url, "127.0.0.1", "plain.test", 1) }
+// needsChromium skips a test in the other browsers.
+func (a *app) needsChromium(to string) {
+	if other != nil {
+		a.t.Skip("only Chromium can be made to " + to)
+	}
+}
+
+// plainHTTP moves the site to an origin with no Web Locks and no randomUUID, in Chromium.
+func (a *app) plainHTTP() {
+	if other == nil {
+		a.url = strings.Replace(a.url, "127.0.0.1", "plain.test", 1)
+	}
+}
 
 // next returns the next request to arrive, which must have this body.
 func (a *app) next(body string) request {
@@ -107,32 +148,53 @@ func (a *app) any() request {
 	}
 }
 
+// tab is Chromium's Tab, or else another browser's page.
 type tab struct {
 	*browser.Tab
-	app *app
+	page *remote.Page
+	app  *app
 }
 
 // visit opens a tab of the profile and runs a script in it.
 func (a *app) visit(script string) tab {
 	a.t.Helper()
-	var opened *browser.Tab
-	if a.profile == nil {
-		opened = browser.Open(a.t, a.url)
+	opened := tab{app: a}
+	switch {
+	case other != nil:
+		var err error
+		opened.page, err = other.Open(a.url+"/remote", a.windows)
+		require.NoError(a.t, err)
+		a.t.Cleanup(opened.Close)
+	case a.profile == nil:
+		opened.Tab = browser.Open(a.t, a.url)
 		a.profile = opened.Profile
-	} else {
-		opened = browser.OpenIn(a.t, a.profile, a.url)
+	default:
+		opened.Tab = browser.OpenIn(a.t, a.profile, a.url)
 	}
-	page := tab{opened, a}
-	page.run(`Object.assign(globalThis, await import("/page.js"));` + script)
-	return page
+	opened.run(`Object.assign(globalThis, await import("/page.js"));` + script)
+	return opened
+}
+
+func (p tab) Close() {
+	if p.page != nil {
+		p.page.Close()
+	} else {
+		p.Tab.Close()
+	}
 }
 
 func (p tab) eval(script string) any {
 	p.app.t.Helper()
-	return browser.MustEval[[]any](p.app.t, p.Tab, fmt.Sprintf(`Promise.race([
+	expression := fmt.Sprintf(`Promise.race([
 		(async () => { %s })().then((value) => [value ?? null]),
-		new Promise((_, reject) => AbortSignal.timeout(%d).onabort = () => reject(new Error("still waiting"))),
-	])`, script, patience.Milliseconds()))[0]
+		new Promise((_, reject) => (globalThis.late = AbortSignal.timeout(%d)).onabort = () => reject(new Error("still waiting"))),
+	])`, script, patience.Milliseconds())
+	if p.page == nil {
+		return browser.MustEval[[]any](p.app.t, p.Tab, expression)[0]
+	}
+	var value []any
+	require.NoError(p.app.t, p.page.Eval(expression, &value))
+	return value[0]
 }
 
 func (p tab) run(script string) {

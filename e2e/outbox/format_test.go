@@ -60,6 +60,8 @@ func TestEveryKindOfBodyIsReplayedByteForByte(t *testing.T) {
 	page := a.visit(`open();
 		const form = new FormData();
 		form.set("file", new File(["São Paulo"], "city.txt"));
+		form.set('a "b"\nc', "one\ntwo\r\né");
+		form.set("photo", new File([new Uint8Array([0, 255])], 'é "1".png', { type: "image/png" }));
 		const bytes = new Uint8Array(1 << 20).map((_, i) => i);
 		for (const [i, body] of [form, bytes, new URLSearchParams({ q: "é &" }), "ünï", new Blob(["b"], { type: "a/b" }), undefined].entries())
 			write(body, {}, "/api/" + i);

@@ -3,6 +3,8 @@ package outbox_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 )
 
 func TestOrderHoldsAcrossRoundsAndVisits(t *testing.T) {
@@ -119,4 +121,40 @@ func TestRetryingAllLeavesOutAFailedWriteThatWasOvertaken(t *testing.T) {
 func TestNothingIsLostOrReorderedUnderChurn(t *testing.T) {
 	page := newApp(t).visit(``)
 	page.expect("", `(await import("/churn.js")).churn(1, 150)`)
+}
+
+func TestACorrectionOvertakesAnEntryThatKeepsFailing(t *testing.T) {
+	for _, durable := range []bool{true, false} {
+		t.Run(fmt.Sprint("durable ", durable), func(t *testing.T) {
+			a := newApp(t)
+			page := a.visit(`await open().ready; write("bad", { method: "PUT" })`)
+			a.next("bad").reply(500)
+			page.run(fmt.Sprintf(`write("good", { method: "PUT", durable: %t })`, durable))
+			a.next("bad").reply(500)
+			a.next("good").reply(200)
+			page.expect("500 bad,200 good", `Promise.all([told.bad, told.good])`)
+			page.run(`await untilListed("failed overtaken"); await (await outbox()).retry()`)
+			page.quiet()
+		})
+	}
+}
+
+func TestStoredRangesGoTogether(t *testing.T) {
+	a := newApp(t)
+	a.leaveBehind(``, `for (const part of ["0-4", "5-9"]) write(part, { method: "PUT", headers: { "Content-Range": "bytes " + part + "/10" } })`, 2)
+	a.visit(`open()`)
+	assert.ElementsMatch(t, []string{"0-4", "5-9"}, []string{a.any().body, a.any().body})
+}
+
+func TestARevivedEntryTakesItsOldPlace(t *testing.T) {
+	a := newApp(t)
+	page := a.visit(`await open().ready; for (const body of "123") write(body, { serial: "s" })`)
+	a.next("1").reply(422)
+	inFlight := a.next("2")
+	page.run(`await told[1]; const { list, retry } = await outbox(); await retry((await list())[0].id)`)
+	page.quiet()
+	inFlight.reply(500)
+	for _, body := range []string{"1", "2", "3"} {
+		a.next(body).reply(200)
+	}
 }

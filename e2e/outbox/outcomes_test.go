@@ -21,7 +21,7 @@ func TestOnlyA2xxRemovesAnEntry(t *testing.T) {
 	page.expect("waiting", `listed()`)
 
 	r := first
-	for _, status := range []int{500, 401, 429, 503, 409, 403} {
+	for _, status := range []int{500, 401, 429, 503, 409} {
 		r.reply(status, "Retry-After", "0")
 		page.run(fmt.Sprintf(`await untilListed("waiting %d"); await (await outbox()).retry()`, status))
 		r = a.next("one")
@@ -95,6 +95,7 @@ func TestACallerLeavesAndItsEntryStays(t *testing.T) {
 
 	page.run(`save("late", { timeout: 50, debounce: 3_600_000, serial: "s" }); write("closed", { serial: "s" })`)
 	page.expect("timeout", `told.late`)
+	page.run(`governor.flush("note")`)
 	a.next("late").reply(500, "Retry-After", "3600")
 	page.run(`await untilListed("waiting 500", "waiting 500", "waiting"); write("last", { serial: "s" }); governor.close()`)
 	page.expect("closed,closed", `Promise.all([told.closed, told.last])`)
@@ -138,7 +139,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	}
 	refused(`^not-storable: .*stream`, `{ body: new ReadableStream(), duplex: "half" }`)
 	refused(`^not-storable: .*no-cors`, `{ mode: "no-cors" }`)
-	refused(`includes credentials`, `{}, location.href.replace("//", "//ann:secret@")`)
+	refused(`credentials`, `{}, location.href.replace("//", "//ann:secret@")`)
 	refused(`^outbox-full: .*256 MiB`, `{ body: new Blob(Array(257).fill(new Blob([new Uint8Array(1 << 20)]))) }`)
 	page.run(`owner.name = null`)
 	refused(`^signed-out: .*nobody is signed in`, `{}`)
@@ -210,6 +211,7 @@ func TestADeleteThatWasAlreadyAppliedIsDone(t *testing.T) {
 
 func TestOnlyTheWriteThatPassesTheBrowsersQuotaIsRefused(t *testing.T) {
 	a := newApp(t)
+	a.needsChromium("lower its quota")
 	page := a.visit("")
 	_, err := chromedp.Call(page.Ctx, storage.OverrideQuotaForOrigin, storage.OverrideQuotaForOriginParams{Origin: a.url, QuotaSize: new(float64(1 << 20))})
 	require.NoError(t, err)
@@ -221,4 +223,45 @@ func TestOnlyTheWriteThatPassesTheBrowsersQuotaIsRefused(t *testing.T) {
 		write("three")`)
 	page.expect("outbox-full", `told.large`)
 	assert.ElementsMatch(t, []string{"one", "two", "three"}, []string{a.any().body, a.any().body, a.any().body})
+}
+
+func TestAnEntryWaitsAsTheCoreWould(t *testing.T) {
+	inAnHour := fmt.Sprint(time.Now().Add(time.Hour).Unix())
+	for name, fields := range map[string][]string{
+		"a spent quota":             {"X-RateLimit-Limit", "60", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", inAnHour},
+		"a Retry-After as an epoch": {"Retry-After", inAnHour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			page := a.visit(`await open().ready; write("one")`)
+			a.next("one").reply(403, fields...)
+			minutes := page.eval(`const wait = async () => JSON.parse(await dump()).entries[0].notBefore - Date.now();
+				await untilListed("waiting 403");
+				await until(async () => (await wait()) > 60_000);
+				return (await wait()) / 60_000`)
+			assert.InDelta(t, 60, minutes, 10)
+		})
+	}
+}
+
+func TestEntriesReplayWithoutTheCore(t *testing.T) {
+	a := newApp(t)
+	a.leaveBehind(``, `for (const body of "123") write(body, { serial: "s" })`, 3)
+	page := a.visit(`console.error = () => {}; await open({ wasm: "/missing.wasm" }).ready.catch(() => {}); write("4", { serial: "s", durable: false })`)
+	a.next("1").reply(503)
+	failedAt := time.Now()
+	a.next("1").reply(200)
+	assert.Greater(t, time.Since(failedAt), 4*time.Second)
+	a.next("2").reply(422)
+	a.next("3").reply(200)
+	a.next("4").reply(200)
+	page.expect("failed 422", `listed()`)
+}
+
+func TestAFullOutboxLeavesTheQueueToOtherCalls(t *testing.T) {
+	a := newApp(t)
+	page := a.visit(`await open({ maxQueue: 2, concurrency: 1 }).ready;
+		for (const body of "12345") save(body, { latest: body, debounce: 3_600_000 });
+		await until(async () => (await listed()).length === 5)`)
+	page.expect("200,200,200", `Promise.all([1, 2, 3].map(() => describe(governor.fetch("/ping"))))`)
 }

@@ -43,7 +43,7 @@ func TestNothingIsStoredOrSentWithoutAnOwner(t *testing.T) {
 	assert.NotContains(t, page.eval(`return dump()`), "new")
 	page.expect("waiting unowned", `listed()`)
 	page.expect("TypeError", `describe((await outbox()).retry())`)
-	assert.Contains(t, page.Warnings()[0], "Stored writes wait")
+	assert.Contains(t, page.eval(`return warnings[0]`), "Stored writes wait")
 	page.run(`write("plain", { durable: false, method: "PUT" })`)
 	a.next("plain").reply(200)
 	page.run(`open()`)
@@ -99,7 +99,7 @@ func TestCredentialsThatFailKeepTheEntryWaiting(t *testing.T) {
 		write("one")`)
 	a.next("one").reply(200)
 	page.expect("200 one", `told.one`)
-	assert.Contains(t, page.Warnings()[0], "no token")
+	assert.Contains(t, page.eval(`return warnings[0]`), "no token")
 }
 
 func TestGovernorsKeepToTheirOwnEntries(t *testing.T) {
@@ -114,4 +114,14 @@ func TestGovernorsKeepToTheirOwnEntries(t *testing.T) {
 	assert.Equal(t, "billing", a.next("invoice").reply(200).Header.Get("Authorization"))
 	page.run(`await untilListed()`)
 	page.quiet()
+}
+
+func TestAWriteDoesNotPassAnEntryWhileItsOwnerIsAway(t *testing.T) {
+	a := newApp(t)
+	page := a.visit(`await open(` + signedIn + `).ready; save("stored", { debounce: 3_600_000 }); save("plain", { durable: false, debounce: 3_600_000 });
+		await untilListed("waiting");
+		for (owner.name of ["bob", "ann"]) await listed();`)
+	page.expect("owner-changed", `told.plain`)
+	a.next("stored").reply(200)
+	page.expect("200 stored", `told.stored`)
 }

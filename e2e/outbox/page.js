@@ -7,6 +7,9 @@ export const outcomes = [];
 /** How each call made with `write` has settled, by its body. */
 export const told = {};
 
+export const warnings = [];
+console.warn = (text) => warnings.push(text);
+
 export function open(options = {}) {
   const onOutcome = async ({ entry, accepted, response }) =>
     outcomes.push(`${accepted} ${entry.reason ?? entry.status} ${(await response?.text()) ?? ""}`.trim());

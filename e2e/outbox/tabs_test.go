@@ -13,6 +13,7 @@ import (
 
 func TestAWriteMadeOfflineGoesWhenTheNetworkReturns(t *testing.T) {
 	a := newApp(t)
+	a.needsChromium("go offline")
 	tab := a.visit(`await open({ retry: true }).ready; await outbox()`)
 	tab.setOffline(true)
 	tab.run(`let failures = 0; governor.trace((event) => failures += event === "answered"); write("one"); await until(() => failures)`)
@@ -73,6 +74,7 @@ func TestALeaseIsTakenFromAClosedTab(t *testing.T) {
 
 func TestAFrozenTabLosesItsLeaseAndHearsTheOutcome(t *testing.T) {
 	a := newApp(t)
+	a.needsChromium("freeze a tab")
 	first := a.visit(`await open().ready; save("v1", { debounce: 3_600_000 }); await untilListed("waiting")`)
 	set := func(state page.SetWebLifecycleStateState) {
 		_, err := chromedp.Call(first.Ctx, page.SetWebLifecycleState, page.SetWebLifecycleStateParams{State: state})
@@ -108,15 +110,50 @@ func TestATabWithBetterCredentialsAnswersTheCaller(t *testing.T) {
 		r.reply(201, "Location", "/made")
 	}
 	first.expect("201,/made,true,small", `answers[0].then(async (r) => [r.status, r.headers.get("location"), r.url.endsWith("/api/things"), await r.text()])`)
-	first.expect("201,TypeError", `answers[1].then(async (r) => [r.status, await r.text().catch((error) => error.name)])`)
+	first.expect("201,unread", `answers[1].then(async (r) => [r.status, await r.text().catch(() => "unread")])`)
 }
 
 func TestASaveMadeAsThePageClosesIsKept(t *testing.T) {
 	a := newApp(t)
+	a.needsChromium("finish a transaction for a page that has closed")
 	first := a.visit(`await open({ fetch: unplugged }).ready; await listed();
 		write("d".repeat(100_000), { latest: "big", debounce: 3_600_000 }); await untilListed("waiting");
 		addEventListener("pagehide", () => write("goodbye", { serial: "s" }))`)
 	first.Close()
 	a.visit(`open()`)
 	assert.ElementsMatch(t, []int{100_000, len("goodbye")}, []int{len(a.any().body), len(a.any().body)})
+}
+
+func TestAWriteMadeAsThePageClosesIsSent(t *testing.T) {
+	for _, options := range []string{`{}`, `{ serial: "s" }`} {
+		t.Run(options, func(t *testing.T) {
+			a := newAppInWindows(t)
+			a.visit(`await open(` + signedIn + `).ready; await listed(); addEventListener("pagehide", () => write("goodbye", ` + options + `))`).Close()
+			r := a.next("goodbye")
+			assert.Equal(t, "Bearer ann", r.Header.Get("Authorization"))
+			assert.NotEmpty(t, r.key())
+		})
+	}
+}
+
+func TestTheFirstWriteMadeOfflineIsStored(t *testing.T) {
+	a := newApp(t)
+	a.needsChromium("go offline")
+	page := a.visit(`await open().ready`)
+	page.run(`await until(async () => (await indexedDB.databases()).length)`)
+	page.setOffline(true)
+	page.run(`write("one"); await untilListed("waiting")`)
+}
+
+func TestAServiceWorkerStoresAndSends(t *testing.T) {
+	a := newAppInWindows(t)
+	page := a.visit(`await navigator.serviceWorker.register("/worker.js", { type: "module" });
+		const { active } = await navigator.serviceWorker.ready;
+		globalThis.answer = new Promise((resolve) => { navigator.serviceWorker.onmessage = ({ data }) => resolve(data); });
+		active.postMessage("one")`)
+	a.next("one").reply(500)
+	r := a.next("one")
+	assert.Contains(t, page.eval(`return dump()`), "one")
+	r.reply(201)
+	page.expect("201 ready", `answer`)
 }

@@ -1,84 +1,69 @@
-import { HELD } from "./call/constants.js";
-import type { GovernedInit } from "./call/types.js";
+import { DURABLE, HELD, ORDERED, WRITE } from "./call/constants.js";
+import { rejection } from "./call/errors.js";
+import type { FetchCall } from "./call/fetch-call.js";
 import { RequestCall } from "./fetch/request.js";
 import type { Host } from "./host.js";
 import { OUTBOX_DATABASE } from "./outbox/database-name.js";
-import type { OutboxStore } from "./outbox/index.js";
+import type { openOutbox } from "./outbox/index.js";
+import type { Outbox } from "./outbox/types.js";
 
 /** How long ordered writes wait for the browser to list its databases. Some have been known never to answer. */
 const LISTING_MS = 1000;
 
-/** Loads the outbox when it is needed: for a `durable` call, or for writes that an earlier visit left. */
-export class Durable {
-  readonly #host: Host;
-  #store?: Promise<OutboxStore>;
-  readonly #listing = setTimeout(() => this.#store ?? this.#letGo(), LISTING_MS);
-
-  constructor(host: Host) {
-    this.#host = host;
-    const stored = async () => (await indexedDB.databases()).some(({ name }) => name === OUTBOX_DATABASE);
-    host.holdsWrites = "indexedDB" in globalThis;
-    // In a microtask, so that the app's first request does not wait for it.
-    Promise.resolve()
-      .then(() => !!host.options.outbox || stored())
-      .finally(() => clearTimeout(this.#listing))
-      .then((wanted) => (wanted && !host.closed ? this.load() : this.#store))
-      .catch(() => {})
-      .then((store) => store ?? this.#letGo());
-  }
-
-  /** There is no outbox whose writes these could overtake. */
-  #letGo() {
-    this.#host.holdsWrites = false;
-    for (const call of this.#host.writes) if (call.flags & HELD && !call.options.durable) call.proceed(undefined);
-  }
-
-  /** Gives a write its place in order now, before the outbox has loaded or stored it. */
-  readonly #place = (input: RequestInfo | URL, init?: GovernedInit) => {
-    let call: RequestCall | undefined;
-    const response = this.#host.submit<Response>(() => {
-      call = new RequestCall(this.#host, input, init);
-      return call;
-    });
-    response.catch(() => {});
-    return { call, response };
-  };
-
-  load(): Promise<OutboxStore> {
-    if (!this.#store) {
-      this.#host.holdsWrites = true;
-      this.#store = import("./outbox/index.js").then(
-        ({ OutboxStore }) => {
-          this.#host.holdsWrites = false; // the store holds what it must from here on
-          return new OutboxStore(this.#host, this.#host.options.outbox ?? {}, this.#place);
-        },
-        (cause) => {
-          this.#store = undefined;
-          this.#letGo();
-          throw new Error("flyball: the outbox could not be loaded, so nothing was stored or sent", { cause });
-        },
-      );
+/**
+ * Stands in for the outbox, and loads it when it is needed: for a `durable` call, or for writes that an earlier visit
+ * left. Returns what loads it. `imported` opens it, if the app has imported it.
+ */
+export function awaitOutbox(host: Host, imported?: typeof openOutbox): () => Promise<Outbox> {
+  let store: Promise<Outbox> | undefined;
+  /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
+  let unknown = "indexedDB" in globalThis;
+  const durable: FetchCall[] = [];
+  const letGo = () => {
+    if (store) return;
+    unknown = false;
+    for (const call of host.writes) {
+      if (!(call.flags & HELD)) continue;
+      call.flags &= ~HELD;
+      host.engine.update(call);
     }
-    return this.#store;
-  }
-
-  fetch(input: RequestInfo | URL, init: GovernedInit): Promise<Response> {
-    const { call, response } = this.#place(input, init);
-    if (!call || !this.#host.calls.has(call)) return response;
-    return this.load().then(
-      (store) => store.keep(call, response),
-      (error) => {
-        call.abort(error);
-        return response;
+    host.step();
+  };
+  const load = () => {
+    store ??= Promise.resolve(imported ? { openOutbox: imported } : import("./outbox/index.js")).then(
+      ({ openOutbox }) => openOutbox(host, RequestCall, rejection, durable.splice(0)),
+      (cause) => {
+        const error = new Error('flyball: the outbox could not be loaded. Import "flyball/outbox" to bundle it', {
+          cause,
+        });
+        for (const call of durable.splice(0)) call.abort(error);
+        store = undefined;
+        letGo();
+        throw error;
       },
     );
-  }
-
-  close(): void {
-    clearTimeout(this.#listing);
-    this.#store?.then(
-      (store) => store.close(),
-      () => {},
-    );
-  }
+    store.catch(() => {});
+    return store;
+  };
+  host.keeping = {
+    holds(call) {
+      const { flags, options } = call;
+      if (flags & DURABLE) return durable.push(call) && load();
+      return (
+        (unknown || store) && flags & WRITE && (flags & ORDERED || (options.latest ?? options.serial) !== undefined)
+      );
+    },
+    close: () => clearTimeout(listing),
+  };
+  const listing = setTimeout(letGo, LISTING_MS);
+  // In a microtask, so that the app's first request does not wait for it.
+  Promise.resolve()
+    .then(async () => host.options.outbox || (await indexedDB.databases()).some(({ name }) => name === OUTBOX_DATABASE))
+    .then((wanted) => void (wanted && !host.closed && load()))
+    .catch(() => {})
+    .then(() => {
+      clearTimeout(listing);
+      letGo();
+    });
+  return load;
 }

@@ -1,6 +1,6 @@
 import { NESTED, SENT } from "./call/constants.js";
 import { check, checkAll, FUNCTION, GOVERNOR_RULES, KEY } from "./call/options.js";
-import { Durable } from "./durable.js";
+import { awaitOutbox } from "./durable.js";
 import { parentRequest, RequestCall } from "./fetch/request.js";
 import { Host } from "./host.js";
 import { map } from "./map.js";
@@ -20,10 +20,10 @@ export function createGovernor(given: GovernorOptions = {}): Governor {
   checkAll(given, GOVERNOR_RULES);
   const fetch: Governor["fetch"] = (input, init) => {
     if (isPassingThrough(host, input, init)) return host.firstFetch.call(undefined, input, init);
-    return init?.durable ? durable.fetch(input, init) : host.submit(() => new RequestCall(host, input, init));
+    return host.submit(() => new RequestCall(host, input, init));
   };
   const host: Host = new Host({ ...given }, fetch);
-  const durable = new Durable(host);
+  const outbox = awaitOutbox(host, Reflect.get(createGovernor, "outbox"));
 
   const listen = <T>(listeners: Set<T>, listener: T) => {
     check("the listener", listener, FUNCTION);
@@ -57,11 +57,8 @@ export function createGovernor(given: GovernorOptions = {}): Governor {
       }
       return stop;
     },
-    outbox: () => durable.load(),
+    outbox,
     ready: host.ready,
-    close() {
-      host.close();
-      durable.close();
-    },
+    close: () => host.close(),
   };
 }

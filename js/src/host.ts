@@ -1,15 +1,16 @@
-import type { Engine, Owner } from "./call/call.js";
-import { type Call, RELEASED, WAITING } from "./call/call.js";
+import { type Call, type Engine, type Message, RELEASED, WAITING } from "./call/call.js";
 import { now } from "./call/clock.js";
-import { DEFAULT_MAX_QUEUE, SENT, WRITE } from "./call/constants.js";
+import { DEFAULT_MAX_QUEUE, HELD, REPEATED, SENT, WRITE } from "./call/constants.js";
 import { defer } from "./call/defer.js";
 import { GovernorError } from "./call/errors.js";
+import type { Keepable, Keeping } from "./call/fetch-call.js";
 import { follow } from "./call/signals.js";
 import type { Snapshot, TraceEvent, TraceListener } from "./call/types.js";
 import { Core } from "./engine/core.js";
 import { Gate } from "./engine/gate.js";
 import { Instance } from "./engine/instance.js";
 import { loadModule } from "./engine/load.js";
+import { sharesTabs, Tabs } from "./engine/tabs.js";
 import { Writes } from "./fetch/page.js";
 import type { RequestCall } from "./fetch/request.js";
 import type { GovernorOptions } from "./types.js";
@@ -18,12 +19,11 @@ import type { GovernorOptions } from "./types.js";
 const LOAD_TIMEOUT_MS = 10_000;
 
 /** One governor's calls and listeners, and whichever engine is deciding for them. */
-export class Host implements Owner {
+export class Host implements Keepable {
   engine: Engine;
   state: Snapshot["core"] = "loading";
   closed = false;
-  /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
-  holdsWrites = false;
+  keeping!: Keeping;
   /** The time of the latest event. */
   now = 0;
   queued = 0;
@@ -36,6 +36,7 @@ export class Host implements Owner {
   readonly firstFetch = globalThis.fetch;
   readonly maxQueue: number;
   readonly ready: Promise<void>;
+  readonly #tabs?: Tabs;
   #refuseReady!: (error: unknown) => void;
   readonly #loadTimer = setTimeout(() => this.lose(new Error("it has not arrived in 10 s")), LOAD_TIMEOUT_MS);
   #stepping = false;
@@ -60,6 +61,17 @@ export class Host implements Owner {
         .catch((error) => this.lose(error));
     });
     this.ready.catch(() => {});
+    if (!sharesTabs(options)) return;
+    this.#tabs = new Tabs((message, at) => {
+      const hear = () => this.engine.hear?.(message, at);
+      // A retry that waits for the core must not undo a write that another tab makes meanwhile.
+      if (typeof message === "string") this.ready.then(hear, hear);
+      else hear();
+    });
+  }
+
+  post(message: Message): void {
+    this.#tabs?.send(message);
   }
 
   get fetch(): typeof fetch {
@@ -107,7 +119,7 @@ export class Host implements Owner {
   submit<T>(make: () => Call): Promise<T> {
     return new Promise((resolve, reject) => {
       const call = make();
-      const { signal } = call.options;
+      let { signal } = call.options;
       if (signal?.aborted) {
         // Bad arguments come first, as with fetch, and a body that is a stream is cancelled.
         if (call.method)
@@ -120,12 +132,14 @@ export class Host implements Owner {
       if (this.closed) throw new GovernorError("closed");
       call.resolve = resolve;
       call.reject = reject;
+      if (call.method && this.keeping.holds(call as RequestCall)) call.flags |= HELD;
+      ({ signal } = call.options); // the outbox minds a durable caller's
       this.calls.add(call);
       this.queued++;
       if (signal) follow(signal, call);
       this.emit("called", call);
       this.engine.submit(call);
-      if (call.flags & WRITE && call.phase === WAITING) this.writes.watch(call as RequestCall);
+      if ((call.flags & (WRITE | REPEATED)) === WRITE && this.calls.has(call)) this.writes.watch(call as RequestCall);
       call.stepAtHome();
     });
   }
@@ -145,10 +159,12 @@ export class Host implements Owner {
   }
 
   /** Lets the engine act. Acting runs the app's code, whose own calls are taken up when it returns. */
-  step(): void {
-    this.#stepAgain = true;
-    if (this.#stepping) return;
+  step(first?: () => void): void {
+    const nested = this.#stepping;
     this.#stepping = true;
+    first?.();
+    this.#stepAgain = true;
+    if (nested) return;
     while (this.#stepAgain) {
       this.#stepAgain = false;
       this.engine.step();
@@ -188,6 +204,7 @@ export class Host implements Owner {
     clearTimeout(this.#loadTimer);
     this.#refuseReady(error);
     this.engine.stop();
+    this.#tabs?.close();
     for (const call of this.calls) {
       // Aborting a write that has been sent could not take it back, only hide whether it was applied.
       const sentWrite = call.flags & WRITE && call.phase === SENT;
@@ -198,6 +215,7 @@ export class Host implements Owner {
       call.forget();
     }
     this.#handOver(new Gate(this, false), this.state);
+    this.keeping.close?.();
   }
 }
 

@@ -26,17 +26,23 @@ func main() {
 		{"WRITE", g.Write}, {"TASK", g.Task}, {"ORDERED", g.Ordered}, {"COLLAPSIBLE", g.Collapsible}, {"KEYED", g.Keyed},
 		{"ONE_SHOT", g.OneShot}, {"LIGHT", g.Light}, {"HELD", g.Held}, {"SENT", g.Sent}, {"DELIVERED", g.Delivered},
 		{"PRIVATE", g.Private}, {"JUDGED", g.Judged}, {"NESTED", g.Nested}, {"MAY_BE_NESTED", g.MayBeNested},
+		{"DURABLE", g.Durable}, {"REPEATED", g.Repeated},
 		{"PRIORITIES", map[string]g.Priority{"high": g.High, "auto": g.Auto, "low": g.Low}},
 
 		{"NETWORK_ERROR", g.NetworkError}, {"THREW", g.Threw}, {"RETURNED", g.Returned}, {"TIMED_OUT", g.TimedOut},
 		{"TROUBLED", troubled()},
 		{"REDIRECTED", g.Redirected}, {"CROSS_ORIGIN", g.CrossOrigin}, {"UNCACHED", g.Uncached}, {"FORCED_CACHE", g.ForcedCache},
-		{"OVERSIZE", g.Oversize}, {"RETRY_ASKED", g.RetryAsked}, {"RETRY_DENIED", g.RetryDenied}, {"REFUSAL", g.Refusal},
+		{"ELSEWHERE", g.Elsewhere}, {"OVERSIZE", g.Oversize}, {"RETRY_ASKED", g.RetryAsked}, {"RETRY_DENIED", g.RetryDenied}, {"REFUSAL", g.Refusal},
 
 		{"START", g.Start}, {"DELIVER", g.Deliver}, {"COPY", g.Copy}, {"REJECT", g.Reject}, {"DISCARD", g.Discard}, {"FORGET", g.Forget},
 		{"CHECK_PROTOCOL", g.CheckProtocol}, {"WARN_HIDDEN", g.WarnHidden}, {"BROADCAST", g.Broadcast}, {"TIME_OUT", g.TimeOut}, {"REMEMBER", g.Remember},
+		{"SWAP", g.Swap}, {"JUDGE", g.Judge}, {"REPLACED", g.Replaced},
+		{"VERDICTS", map[g.Verdict]string{
+			g.Again: "again", g.Paused: "paused", g.Accepted: "accepted", g.Failed: "failed", g.Strayed: "strayed",
+			g.Overtaken: "overtaken", g.Replaced: "replaced",
+		}},
 		{"CODES", g.CodeNames}, {"REASONS", g.ReasonNames},
-		{"BACKGROUND", g.Background}, {"HIDING", g.Hiding}, {"CLOSING", g.Closing},
+		{"BACKGROUND", g.Background}, {"HIDING", g.Hiding}, {"CLOSING", g.Closing}, {"LEAVING", g.Leaving},
 	} {
 		value, err := json.Marshal(constant.value)
 		if err != nil {

@@ -9,7 +9,7 @@ type ID = order.ID
 type Action struct {
 	Kind ActionKind
 	Call ID
-	// Code says why, for Reject.
+	// Code says why, for Reject. For Judge it is a Verdict.
 	Code Code
 	// Value depends on Kind.
 	Value float64
@@ -30,6 +30,10 @@ const (
 	Reject
 	// Discard ends the current attempt: abort it, drop its response, and report nothing more about it.
 	Discard
+	// Swap exchanges the outcome just reported for the one that the call has set aside, which at first is none.
+	Swap
+	// Judge gives the outbox the [Verdict] on a [Durable] call, in Code.
+	Judge
 	// Forget is a call's last action.
 	Forget
 	// TimeOut says that a [Judged] call's attempt has run out of time. Unless it has been answered, abort it and
@@ -57,10 +61,11 @@ const (
 	CodeQueueFull
 	CodePaused
 	CodeCircuitOpen
+	CodeOvertaken
 )
 
 // CodeNames are the codes as the JavaScript API spells them.
-var CodeNames = [...]string{"aborted", "superseded", "cancelled", "timeout", "queue-full", "paused", "circuit-open"}
+var CodeNames = [...]string{"aborted", "superseded", "cancelled", "timeout", "queue-full", "paused", "circuit-open", "overtaken"}
 
 // Reason is why a call is waiting.
 type Reason int

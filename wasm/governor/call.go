@@ -59,6 +59,7 @@ type call struct {
 	deadline         Millis
 	attemptTimeoutMs Millis
 	attemptDeadline  Millis
+	stuckAt          Millis // when its attempt stops holding back the writes behind it
 	timer            timer
 
 	retry  retryState
@@ -66,12 +67,13 @@ type call struct {
 	ties   *order.Ties // nil for a call with no key, no order and no sharing
 
 	// place is in a lane while queued, or the lingering list.
-	place     list.Node[call]
-	backlog   list.Node[call]
-	evictable list.Node[call]
+	place     list.Node[*call]
+	backlog   list.Node[*call]
+	evictable list.Node[*call]
 }
 
 func (c *call) is(flags Flags) bool { return c.flags&flags != 0 }
+func (c *call) untried() bool       { return c.retry.attempts == 0 && !c.is(Repeated) }
 func (s state) waits() bool         { return s&waiting != 0 }
 
 func (g *Governor) find(id ID) *call {
@@ -101,8 +103,11 @@ func (g *Governor) Submit(r *Request) {
 	c.deadline, c.attemptTimeoutMs = madeAt+orDefault(r.TimeoutMs, Never), orDefault(r.AttemptTimeoutMs, Never)
 	c.retry.limit, c.madeAt, c.cost = r.Retries, madeAt, r.Cost
 	c.retry.baseDelayMs, c.retry.patienceMs = orDefault(r.BaseDelayMs, defaultBaseDelayMs), r.PatienceMs
-	if c.flags&Write == 0 || c.flags&Keyed != 0 || r.Method == "PUT" || r.Method == "DELETE" {
+	if c.flags&Write == 0 || c.flags&Keyed != 0 || r.Method == "PUT" {
 		c.flags |= repeatable
+	}
+	if r.Method == "DELETE" {
+		c.flags |= repeatable | deletes
 	}
 	s.calls++
 	s.arrivals.mark(g.now, arrivalSpanMs)
@@ -115,10 +120,10 @@ func (g *Governor) Submit(r *Request) {
 		return
 	}
 	if c.ties != nil {
-		g.collapse(c)
+		g.displace(c)
 	}
 	g.advance(c)
-	if g.waiting > g.config.MaxQueue {
+	if g.waiting-g.stored > g.config.MaxQueue && !c.is(Durable) {
 		g.dispatch(c.scope)
 		g.makeRoom(c)
 	}
@@ -139,7 +144,7 @@ func (g *Governor) adopt(c *call, attemptAgeMs Millis) {
 
 // makeRoom brings the queue back within its bound after newcomer joined it.
 func (g *Governor) makeRoom(newcomer *call) {
-	if g.waiting <= g.config.MaxQueue || !newcomer.state.waits() {
+	if g.waiting-g.stored <= g.config.MaxQueue || !newcomer.state.waits() {
 		return
 	}
 	for p := Low; p > newcomer.priority; p-- {
@@ -151,14 +156,26 @@ func (g *Governor) makeRoom(newcomer *call) {
 	g.leave(newcomer, CodeQueueFull)
 }
 
-// Proceed lets a [Held] call go on.
-func (g *Governor) Proceed(id ID) {
-	if c := g.find(id); c != nil {
-		c.flags &^= Held
-		if c.state == held {
-			g.advance(c)
-		}
+// Update takes a change in whether a call is [Held]. Unless waitMs is [Default], a [Durable] call that is waiting also
+// begins a new round after that long; after 0, as if it were new.
+func (g *Governor) Update(id ID, flags Flags, waitMs Millis) {
+	c := g.find(id)
+	if c == nil {
+		return
 	}
+	if c.flags = c.flags&^Held | flags&Held; !c.state.waits() || c.state == joined {
+		return
+	}
+	if waitMs == 0 {
+		c.retry.rounds = 0
+	}
+	if waitMs >= 0 {
+		g.beginRound(c, g.now+waitMs, g.now+waitMs)
+	}
+	if c.ties != nil {
+		g.displace(c)
+	}
+	g.resume(c)
 }
 
 // advance moves a call that is not queued or sent as far towards the queue as it can go.
@@ -166,6 +183,8 @@ func (g *Governor) advance(c *call) {
 	switch {
 	case c.flags&Held != 0:
 		g.enter(c, held)
+	case c.flags&outdated != 0 && c.retry.attempts > 0:
+		g.giveUp(c)
 	case c.notBefore > g.now:
 		g.enter(c, sleeping)
 	case c.ties == nil:
@@ -194,6 +213,9 @@ func (g *Governor) enter(c *call, next state) {
 	}
 	if changed := previous ^ next; changed&waiting != 0 && next&waiting != 0 {
 		g.waiting++
+		if c.flags&Durable != 0 {
+			g.stored++
+		}
 		c.waitingSince = g.now
 		s.backlog.InsertAfter(s.backlog.Tail, &c.backlog, c)
 		if evictable := &g.evictable[c.priority]; c.priority != High && c.flags&Write == 0 && (c.ties == nil || !c.ties.Ordered()) {
@@ -201,6 +223,9 @@ func (g *Governor) enter(c *call, next state) {
 		}
 	} else if changed&waiting != 0 {
 		g.waiting--
+		if c.flags&Durable != 0 {
+			g.stored--
+		}
 		c.backlog.Unlink()
 		c.evictable.Unlink()
 	}
@@ -216,7 +241,7 @@ func (g *Governor) enter(c *call, next state) {
 	if s.dirty.List == nil && (freed || previous == queued) {
 		g.touch(s)
 	}
-	if c.timer.position != 0 || next == sleeping || c.deadline < Never || c.attemptTimeoutMs < Never {
+	if c.timer.position != 0 || next == sleeping || c.deadline < Never || c.attemptTimeoutMs < Never || c.ties != nil {
 		g.arm(c)
 	}
 }
@@ -230,7 +255,7 @@ func (g *Governor) arm(c *call) {
 			at = min(at, g.now+longestSleepMs)
 		}
 	case sent:
-		at = min(at, c.attemptDeadline)
+		at = min(at, c.attemptDeadline, c.stuckAt)
 	case done:
 		at = Never
 	}
@@ -248,6 +273,8 @@ func (g *Governor) expire(c *call) {
 		g.leave(c, CodeTimeout)
 	case c.state == sleeping:
 		g.advance(c)
+	case c.attemptDeadline > g.now:
+		g.unstick(c)
 	default:
 		g.attemptTimedOut(c)
 	}
@@ -273,7 +300,7 @@ func (g *Governor) Why(id ID) Reason {
 	case held:
 		return ForStorage
 	case sleeping:
-		if c.retry.attempts == 0 {
+		if c.untried() {
 			return ForDebounce
 		}
 		if c.retry.askedUntil > g.now {

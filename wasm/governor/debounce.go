@@ -17,6 +17,9 @@ const (
 	busyGaps          = 2.5
 	longestDebounceMs = 600
 
+	// longestUnsavedMs bounds what a crash takes from someone who types without a pause.
+	longestUnsavedMs = 5000
+
 	// usualGapMs is assumed until a typist has been heard. A gap over longestGapMs is a pause for thought.
 	usualGapMs   = 200
 	longestGapMs = 1000
@@ -56,16 +59,19 @@ func (ts *typists) press(key string, at Millis) Millis {
 // debounce sets when a new call with a Latest key may go. older is the call before it on that key, or nil.
 func (g *Governor) debounce(c, older *call, r *Request, madeAt Millis) {
 	gapMs := g.typists.press(r.Latest, madeAt)
-	waitMs := r.DebounceMs
+	waitMs, longestMs := r.DebounceMs, Never
 	if waitMs < 0 {
+		if c.is(Write) {
+			longestMs = longestUnsavedMs
+		}
 		level, heard := c.scope.levels.forKey(c, older == nil, g.now)
 		waitMs = autoDebounce(gapMs, level, heard)
 	}
 	c.debounceFrom = madeAt
-	if older != nil && older.retry.attempts == 0 && older.notBefore > g.now {
+	if older != nil && older.untried() && (older.state == sleeping || older.notBefore > g.now) {
 		c.debounceFrom = older.debounceFrom
 	}
-	c.notBefore = min(madeAt+waitMs, c.debounceFrom+orDefault(r.MaxWaitMs, Never))
+	c.notBefore = min(madeAt+waitMs, c.debounceFrom+orDefault(r.MaxWaitMs, longestMs))
 }
 
 // forKey returns the level that a key's wait goes by. Room on the server's other routes lets the first key of a run go
@@ -95,7 +101,7 @@ func autoDebounce(gapMs Millis, level float64, heard bool) Millis {
 }
 
 func (g *Governor) endDebounce(c *call) {
-	if c.retry.attempts == 0 {
+	if c.untried() {
 		c.notBefore = min(c.notBefore, g.now)
 		if c.state == sleeping {
 			g.advance(c)

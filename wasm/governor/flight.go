@@ -17,7 +17,10 @@ func (g *Governor) takeOff(c *call, cover reach.Cover, probe bool, sentAt Millis
 		f.Demand, f.Call, f.Failures, f.Previous = c.demand(), c.sequence, c.retry.attempts, c.retry.result
 	}
 	c.retry.overdue = false
-	c.attemptDeadline = sentAt + c.attemptTimeoutMs
+	c.attemptDeadline, c.stuckAt = sentAt+c.attemptTimeoutMs, Never
+	if f.Write && c.ties.Ordered() && !c.ties.Serial() && c.attemptTimeoutMs >= Never {
+		c.stuckAt = sentAt + c.stuckAfter()
+	}
 	g.enter(c, sent)
 	c.retry.attempts++
 	if c.ties != nil {

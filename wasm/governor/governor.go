@@ -53,14 +53,15 @@ type Governor struct {
 
 	// calls is by ID. A call that is done keeps its place, to be used again, so that calls make no garbage.
 	calls     []*call
-	evictable [priorities]list.List[call]
-	lingering list.List[call]
-	waiting   int
-	inFlight  int
-	sequence  uint64
+	evictable [priorities]list.List[*call]
+	lingering list.List[*call]
+	// Of the calls that are waiting, stored are Durable.
+	waiting, stored int
+	inFlight        int
+	sequence        uint64
 
 	scopes scopeTable
-	dirty  list.List[scope]
+	dirty  list.List[*scope]
 	timers timers
 
 	order   order.Book

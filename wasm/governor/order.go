@@ -9,6 +9,7 @@ func (g *Governor) tie(c *call, r *Request, origin string, madeAt Millis) {
 	c.ties = g.order.Join(&order.Call{
 		ID: c.id, Write: c.is(Write), Ordered: c.is(Ordered), Method: r.Method, Origin: origin, Resource: r.resource(),
 		Latest: r.Latest, Serial: r.Serial, Variant: r.Variant, Credential: r.Credential, Private: c.is(Private),
+		Collapsible: c.is(Collapsible), Durable: c.is(Durable), Range: r.Range,
 	})
 	if r.Latest == "" {
 		return
@@ -20,21 +21,54 @@ func (g *Governor) tie(c *call, r *Request, origin string, madeAt Millis) {
 	}
 }
 
-// leaveLines lets the calls behind c go on. Their advance is left to the timers: advancing may refuse a call, which
-// frees the next, and doing that in place would recurse as deep as the line is long.
-func (g *Governor) leaveLines(c *call) {
-	for _, id := range g.order.Leave(c.ties) {
-		if id != 0 && g.calls[id].state == blocked {
-			g.calls[id].notBefore = g.now
-			g.enter(g.calls[id], sleeping)
+// leaveLines lets the calls behind c go on.
+func (g *Governor) leaveLines(c *call) { g.unblock(g.order.Leave(c.ties)) }
+
+// unblock leaves the calls' advance to the timers: advancing may refuse a call, which frees the next, and doing that
+// in place would recurse as deep as the line is long.
+func (g *Governor) unblock(ids []ID) {
+	for _, id := range ids {
+		if c := g.calls[id]; c.state == blocked {
+			c.notBefore = g.now
+			g.enter(c, sleeping)
 		}
 	}
 }
 
-// collapse makes the write before c on its key and URL a follower of c, if nothing can tell the difference.
+// Requeue moves a waiting call behind all others on its keys and URL. It makes room for a [Durable] call that was
+// submitted later but stored earlier.
+func (g *Governor) Requeue(id ID) {
+	if c := g.find(id); c != nil && c.state.waits() && c.state != joined && c.ties.Ordered() {
+		g.unblock(g.order.Requeue(c.ties))
+		g.advance(c)
+	}
+}
+
+// displace lets a write that is new, or has just been let go, take the place of the one before it.
+func (g *Governor) displace(c *call) {
+	g.collapse(c)
+	if older := g.find(c.ties.Ahead()); older != nil && older.state.waits() && g.overtaken(older) {
+		g.giveUp(older)
+	}
+}
+
+// resume advances a call that has been held or sent, and lets a write that came meanwhile replace it.
+func (g *Governor) resume(c *call) {
+	g.advance(c)
+	if newer := g.find(c.ties.Replacement()); newer != nil {
+		g.collapse(newer)
+	}
+}
+
+// collapse has c replace the write before it on its key and URL, if nothing can tell the difference. A write that is
+// held may not be stored yet, or may be another tab's to send.
 func (g *Governor) collapse(c *call) {
-	older := g.find(c.ties.Replaceable())
-	if older != nil && older.state.waits() && !older.settled && older.is(Collapsible) && c.is(Collapsible) {
+	switch older := g.find(c.ties.Replaceable()); {
+	case older == nil || !older.state.waits() || older.settled || (older.flags|c.flags)&Held != 0:
+	case older.is(Durable):
+		g.judge(older, Replaced, float64(c.id))
+		g.forget(older)
+	default:
 		g.follow(older, c)
 		g.leaveLines(older)
 	}
@@ -86,7 +120,7 @@ func (g *Governor) disband(leader *call) {
 func (g *Governor) Cancel(key string) {
 	for _, id := range g.order.WithLatest(key, true) {
 		switch c := g.calls[id]; {
-		case c.state == done || c.is(Write) && !c.state.waits():
+		case c.state == done || c.is(Write) && !c.state.waits() || c.is(Repeated):
 		case c.is(Write):
 			g.refuse(c, CodeCancelled, g.now)
 		default:

@@ -45,6 +45,16 @@ func TestMaxWaitBoundsAnUnbrokenRun(t *testing.T) {
 	assert.InDeltaSlice(t, []Millis{1421, 1871, 2151}, w.SentTo("/s"), 1)
 }
 
+func TestUnbrokenTypingIsSavedAsItGoes(t *testing.T) {
+	w := sim.New(1, 0, sim.Working(10))
+	tab := w.Open(Config{})
+	for i := range 120 {
+		w.After(100*float64(i), func() { tab.Get("/n", save, latest("k", Default)); tab.Get("/s", latest("s", Default)) })
+	}
+	w.Run()
+	assert.Equal(t, []int{3, 1}, []int{len(w.SentTo("/n")), len(w.SentTo("/s"))})
+}
+
 func TestWaitingSavesCollapseIntoTheNewest(t *testing.T) {
 	w := sim.New(1, 0, sim.Working(1000))
 	tab := w.Open(Config{})

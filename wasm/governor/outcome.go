@@ -20,7 +20,12 @@ const (
 )
 
 const (
-	statusForbidden = 403
+	statusUnauthorized = 401
+	statusForbidden    = 403
+	statusNotFound     = 404
+	statusGone         = 410
+	// statusPreconditionFailed is also what a conditional write gets when its own earlier attempt was applied.
+	statusPreconditionFailed = 412
 	// statusConflict is the answer to a repeat of an idempotency key whose first use is still running.
 	statusConflict = 409
 	// statusOverloaded promises that nothing was done, but says no more of this client's rate than a 503 does.
@@ -39,6 +44,8 @@ const (
 	Uncached
 	// ForcedCache means that the cache may have answered whatever the response's fields say.
 	ForcedCache
+	// Elsewhere means that the other hop had another path, as a login page has. It is told of Durable calls only.
+	Elsewhere
 	// Oversize means that the body is too large to give each follower a copy.
 	Oversize
 	// RetryAsked, RetryDenied and Refusal carry the verdict of the app's own classifier.
@@ -121,17 +128,42 @@ func (g *Governor) Finish(id ID, o *Outcome) {
 	if o.Facts&CrossOrigin != 0 {
 		g.suspectHidden(c, &a)
 	}
-	if (o.Status != Returned && o.Status != 200 || o.Facts != 0) && g.tryAgain(c, o, &a) {
-		return
-	}
-	if o.Status == TimedOut {
-		g.refuse(c, CodeTimeout, g.now)
+	if (o.Status != Returned && o.Status != 200 || o.Facts != 0 || c.flags&Durable != 0) && g.reconsider(c, o, &a) {
 		return
 	}
 	if o.Facts&Oversize != 0 {
 		g.disband(c)
 	}
-	hasBody := o.Status >= 0
+	g.conclude(c, o.Status)
+}
+
+// reconsider reports whether an outcome is not the one to deliver, and then does what is due instead.
+func (g *Governor) reconsider(c *call, o *Outcome, a *limit.Answer) bool {
+	if a.WaitMs == 0 && a.Result != limit.Refused && (o.Status >= 500 || o.Status == TimedOut) {
+		c.retry.failures++
+	}
+	switch {
+	case c.is(Durable) && !c.settled:
+		g.weigh(c, o, a)
+	case o.Status == statusPreconditionFailed && c.retry.unsure:
+		g.giveUp(c)
+	case !g.overtaken(c) && g.tryAgain(c, o, a):
+		g.setAside(c, o, a)
+		g.emit(Discard, c, 0)
+		g.backOff(c)
+	default:
+		return false
+	}
+	return true
+}
+
+// conclude gives a call and its followers their outcome.
+func (g *Governor) conclude(c *call, status int) {
+	if status == TimedOut {
+		g.refuse(c, CodeTimeout, g.now)
+		return
+	}
+	hasBody := status >= 0
 	if c.ties != nil {
 		g.copyToFollowers(c, hasBody)
 	}

@@ -32,6 +32,11 @@ type modelCall struct {
 	settled                       int
 	attempt, reading, forgotten   bool
 	superseded, copied, delivered bool
+	sentAt                        Millis
+	// outcomes is how many the shim has for it: the one reported, and the one set aside.
+	outcomes [2]bool
+	// done means that the outbox has had its last verdict.
+	done bool
 }
 
 // limited is what a pause is sure to cover.
@@ -67,8 +72,13 @@ func TestProperties(t *testing.T) {
 			"release": func(t *rapid.T) {
 				m.release(m.pick(t, func(c *modelCall) bool { return c.delivered }), rapid.Bool().Draw(t, "bodyDone"))
 			},
-			"abort":   func(t *rapid.T) { m.g.Abort(m.pick(t, func(*modelCall) bool { return true }).ID) },
-			"proceed": func(t *rapid.T) { m.g.Proceed(m.pick(t, func(c *modelCall) bool { return c.Flags&Held != 0 }).ID) },
+			"abort": func(t *rapid.T) { m.g.Abort(m.pick(t, func(*modelCall) bool { return true }).ID) },
+			"proceed": func(t *rapid.T) {
+				m.g.Update(m.pick(t, func(c *modelCall) bool { return c.Flags&Held != 0 && !c.done }).ID, 0, Default)
+			},
+			"written": func(t *rapid.T) {
+				m.g.Written(&m.pick(t, func(c *modelCall) bool { return c.Flags&Write != 0 }).Request)
+			},
 			"key": func(t *rapid.T) {
 				rapid.SampledFrom([]func(string){m.g.Cancel, m.g.Flush}).Draw(t, "verb")(rapid.SampledFrom([]string{"a", "b", "s"}).Draw(t, "key"))
 			},
@@ -107,13 +117,15 @@ func (m *model) submit(t *rapid.T) {
 	r.DebounceMs = rapid.SampledFrom([]Millis{0, 100, Default}).Draw(t, "debounce")
 	r.TimeoutMs = rapid.SampledFrom([]Millis{Default, Default, 500}).Draw(t, "timeout")
 	r.AttemptTimeoutMs = rapid.SampledFrom([]Millis{Default, Default, Default, 200}).Draw(t, "attemptTimeout")
-	switch rapid.IntRange(0, 6).Draw(t, "kind") {
+	switch rapid.IntRange(0, 7).Draw(t, "kind") {
 	case 0, 1:
 		r.Variant = "v"
 	case 2, 3:
 		r.Method, r.Flags = "PUT", Write|Ordered|Collapsible|Light
 	case 4:
 		r.Method, r.Flags = "POST", Write|rapid.SampledFrom([]Flags{0, Collapsible, Keyed | Held | Collapsible}).Draw(t, "flags")
+	case 7:
+		r.Method, r.Flags, r.TimeoutMs = "PUT", Write|Ordered|Collapsible|Light|Keyed|Held|Durable, Default
 	case 5:
 		r.Flags, r.URL, c.origin, r.Retries = Task, "", "tasks", rapid.IntRange(0, 1).Draw(t, "retries")
 	}
@@ -126,7 +138,9 @@ func (m *model) submit(t *rapid.T) {
 	m.g.Submit(r)
 	m.drain()
 	after, _ := m.g.Counts()
-	require.LessOrEqual(t, after, max(before, m.config.MaxQueue), "the queue is bounded")
+	stored := len(m.live(func(c *modelCall) bool { return c.Flags&Durable != 0 }))
+	require.LessOrEqual(t, after, max(before+1, m.config.MaxQueue+stored), "the queue is bounded")
+	require.True(t, stored > 0 || after <= max(before, m.config.MaxQueue), "the queue is bounded")
 }
 
 func (m *model) answer(t *rapid.T, kindly bool) {
@@ -148,6 +162,7 @@ func (m *model) answer(t *rapid.T, kindly bool) {
 			o.Fields = fmt.Sprint("ratelimit:limit=5, reset=2, remaining=", rapid.IntRange(0, 4).Draw(t, "remaining"))
 		}
 	}
+	c.outcomes[0] = true
 	m.g.Finish(c.ID, &o)
 }
 
@@ -176,17 +191,27 @@ func (m *model) drain() {
 		case Start:
 			m.started(c)
 		case Copy:
-			c.copied = true
+			c.copied, c.outcomes[0] = true, m.byID[ID(a.Value)].outcomes[0]
+		case Swap:
+			c.outcomes[0], c.outcomes[1] = c.outcomes[1], c.outcomes[0]
+		case Judge:
+			require.False(m.t, c.done, "a verdict after the last")
+			if c.done = a.Code >= Accepted; a.Code == Replaced {
+				c.settled++
+			}
 		case Deliver:
+			require.True(m.t, c.outcomes[0], "there is no outcome to deliver")
+			require.Zero(m.t, c.Flags&Durable)
 			require.False(m.t, c.superseded, "a stale read was delivered")
 			c.settled++
 			c.reading, c.attempt, c.delivered = c.attempt && !c.copied, false, true
 		case Reject:
+			require.True(m.t, c.Flags&Durable == 0 || a.Code == CodeAborted || a.Code == CodeCancelled, "a stored write was given up")
 			if !c.delivered {
 				c.settled++
 			}
 		case Discard:
-			c.attempt, c.reading = false, false
+			c.attempt, c.reading, c.outcomes[0] = false, false, false
 		case Forget:
 			require.False(m.t, c.attempt, "forgotten with an attempt under way")
 			require.Equal(m.t, 1, c.settled, "every call settles exactly once")
@@ -219,13 +244,14 @@ func (m *model) started(c *modelCall) {
 	}
 	for _, other := range m.calls {
 		if other != c && ordered(c, other) {
-			require.False(m.t, other.attempt, "ordered calls overlap")
+			stuck := other.Serial == "" && other.Flags&Durable == 0 && m.now >= other.sentAt+StuckMs
+			require.False(m.t, other.attempt && !stuck, "ordered calls overlap")
 			// Collapsing moves a write behind those to other URLs on its key.
 			moved := c.Flags&Collapsible != 0 && c.Latest != "" && c.URL != other.URL && (c.Serial == "" || c.Serial != other.Serial)
 			require.False(m.t, other.number > c.number && other.delivered && !moved, "an ordered call goes after a later one")
 		}
 	}
-	c.attempt = true
+	c.attempt, c.sentAt = true, m.now
 }
 
 func (m *model) checkNothingIsLeftWaiting() {
@@ -260,14 +286,18 @@ func (m *model) finish() {
 		for _, c := range m.live(func(*modelCall) bool { return true }) {
 			switch {
 			case c.forgotten:
+			case c.done:
+				m.g.Abort(c.ID)
 			case c.attempt && c.Flags&Task != 0:
+				c.outcomes[0] = true
 				m.g.Finish(c.ID, &Outcome{Status: Returned})
 			case c.attempt:
+				c.outcomes[0] = true
 				m.g.Finish(c.ID, &Outcome{Status: 200})
 			case c.delivered:
 				m.release(c, true)
-			default:
-				m.g.Proceed(c.ID)
+			case m.g.Why(c.ID) == ForStorage:
+				m.g.Update(c.ID, 0, Default)
 			}
 			m.drain()
 		}

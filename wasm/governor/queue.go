@@ -16,7 +16,7 @@ type queue struct {
 	version     uint64
 	closedUntil Millis
 	probes      int
-	node        list.Node[queue]
+	node        list.Node[*queue]
 }
 
 type queueKey struct {
@@ -31,7 +31,7 @@ type queueKey struct {
 
 // lane is the queued calls of one priority, in sequence.
 type lane struct {
-	list.List[call]
+	list.List[*call]
 	// cursor is the last call put in out of turn. Such calls come in runs, so the next search starts there.
 	cursor *call
 }
@@ -90,7 +90,9 @@ func (g *Governor) enqueue(c *call) {
 	s := c.scope
 	if c.retry.attempts == 0 {
 		g.sequence++
-		c.sequence = g.sequence
+		if c.sequence = g.sequence; c.flags&Durable != 0 && g.skipsRound(c) {
+			return
+		}
 		g.arrive(c, max(c.madeAt, c.notBefore))
 	}
 	key := g.keyOf(c)
@@ -148,14 +150,14 @@ func (g *Governor) turnAway(c *call, cover reach.Cover) bool {
 	until, too := g.tooLong(c, r)
 	switch {
 	case too && !cover.Doubtful(g.now):
-		g.refuse(c, CodePaused, until)
+		g.putOff(c, CodePaused, until)
 	case c.retry.last || !r.Holds(c.standing()) || !r.Outlasts(r.GiveUpAt(c.madeAt, c.retry.patienceMs)):
 		return false
 	case c.retry.attempts == 0 && c.sequence <= c.scope.slots.jobThrough && c.standing() == limit.Backlog && c.scope.passedAt < r.WalledAt():
 		if !r.Sure(r.GiveUpAt(c.madeAt, c.retry.patienceMs)) {
 			return false
 		}
-		g.refuse(c, CodeCircuitOpen, max(until, g.now+retryAdviceMs))
+		g.putOff(c, CodeCircuitOpen, max(until, g.now+retryAdviceMs))
 	default:
 		c.retry.last = true
 		key := g.keyOf(c)

@@ -23,7 +23,7 @@ const (
 	OneShot
 	// Light has a body so small that aborting it would not stop it from being applied.
 	Light
-	// Held keeps its place in order but is not sent until [Governor.Proceed].
+	// Held keeps its place in order but is not sent until [Governor.Update] says otherwise.
 	Held
 	// Sent already has an attempt under way.
 	Sent
@@ -37,9 +37,17 @@ const (
 	Nested
 	// MayBeNested may have been. It passes full slots once none of their holders has moved for [StallMs].
 	MayBeNested
+	// Durable is a write that the outbox stores. It is never given up or delivered: each attempt ends in a [Judge], and
+	// it keeps its place until it is aborted. It does not count against MaxQueue, since the outbox has a bound.
+	Durable
+	// Repeated is a Durable write that may have been sent already, here or elsewhere.
+	Repeated
 
 	// repeatable may be sent again after an attempt that might have been applied.
 	repeatable
+	deletes
+	// outdated is a write whose retry could undo a later one.
+	outdated
 )
 
 // Priority is queue order.
@@ -73,6 +81,8 @@ type Request struct {
 	Variant string
 	// Credential is the text of the fields that say who is calling.
 	Credential string
+	// Range is a PUT's Content-Range, or empty.
+	Range string
 
 	// Cost is what the call takes from a quota counted in tokens or points, or 0.
 	Cost float64

@@ -26,6 +26,11 @@ type retryState struct {
 
 	// Of its retries, spent count against limit, and free were put down to a limit while others got through.
 	attempts, spent, free int
+	// failures counts the attempts that the server failed or left unanswered, and rounds a Durable call's rests.
+	failures, rounds int
+	// kept is the status of the outcome that a write has set aside, and unsure means that it may have been applied.
+	kept   int
+	unsure bool
 	// askedUntil is the end of the wait that the server asked of it.
 	askedUntil Millis
 	// result is how its last attempt was turned back.
@@ -44,7 +49,7 @@ func (r *retryState) patience() Millis { return orDefault(r.patienceMs, limit.Pa
 // retryable is the table of what may be sent again.
 func (c *call) retryable(o *Outcome, a *limit.Answer) bool {
 	switch {
-	case c.is(OneShot) || c.retry.limit == 0 || c.retry.last || o.Facts&RetryDenied != 0 || a.Advice == hint.DoNotRetry:
+	case c.is(OneShot|outdated) || c.retry.limit == 0 || c.retry.last || o.Facts&RetryDenied != 0 || a.Advice == hint.DoNotRetry:
 		return false
 	case c.settled && (c.is(Write) || !c.ties.Followed()):
 		return false
@@ -62,7 +67,7 @@ func (c *call) retryable(o *Outcome, a *limit.Answer) bool {
 	return c.is(repeatable) && (a.Result.Bad() || a.Advice == hint.Retry && o.Status >= 400)
 }
 
-// tryAgain puts a call whose attempt has just landed into a backoff, if it should have another.
+// tryAgain reports whether a call whose attempt has just landed should have another, and sets the time for it.
 func (g *Governor) tryAgain(c *call, o *Outcome, a *limit.Answer) bool {
 	state, r := &c.retry, c.flight.Reach
 	if !c.retryable(o, a) {
@@ -75,7 +80,7 @@ func (g *Governor) tryAgain(c *call, o *Outcome, a *limit.Answer) bool {
 		// Under a limit it goes by the pause's own jitter: the later of two draws would spread clients less.
 		jitterMs = g.jitter(a.WaitMs * limit.PauseJitter)
 	}
-	backoffMs := min(state.baseDelayMs*float64(int64(1)<<min(state.spent, 30)), max(longestBackoffMs, state.baseDelayMs))
+	backoffMs := doubled(state.baseDelayMs, state.spent)
 	earliest := max(g.now+backoffMs, askedUntil)
 	if askedUntil-g.now > state.patience() || earliest >= c.deadline || !g.payForRetry(c, a.Result, o.Status) {
 		return false
@@ -83,12 +88,18 @@ func (g *Governor) tryAgain(c *call, o *Outcome, a *limit.Answer) bool {
 	state.askedUntil, state.result, state.offline = g.now+a.WaitMs, a.Result, o.Status == NetworkError
 	at := max(g.now+backoffMs+g.jitter(backoffMs*backoffJitter), state.askedUntil+jitterMs)
 	c.notBefore = min(at, (earliest+c.deadline)/2)
-	g.emit(Discard, c, 0)
-	g.enter(c, sleeping)
-	if newer := g.find(c.ties.Replacement()); newer != nil {
-		g.collapse(newer)
-	}
 	return true
+}
+
+// doubled is a backoff after a number of others.
+func doubled(firstMs Millis, times int) Millis {
+	return min(firstMs*float64(int64(1)<<min(times, 30)), max(longestBackoffMs, firstMs))
+}
+
+// backOff has a call wait for the time of its next attempt.
+func (g *Governor) backOff(c *call) {
+	g.enter(c, sleeping)
+	g.resume(c)
 }
 
 // payForRetry charges a retry to the call and, for a failure, to its scope. It is false if either has run out.

@@ -23,8 +23,8 @@ type scope struct {
 	inFlight int
 	// Of the calls that are queued, untried have had no attempt.
 	queued, untried int
-	backlog         list.List[call] // every waiting call, longest wait first
-	queues          list.List[queue]
+	backlog         list.List[*call] // every waiting call, longest wait first
+	queues          list.List[*queue]
 	spare           *queue
 	passed          [priorities]int
 
@@ -33,6 +33,9 @@ type scope struct {
 	lastSequence        uint64
 	arrivedAt, passedAt Millis
 	passedPath          string
+
+	// downAt is when a Durable call last found the server down, if none has been accepted since.
+	downAt Millis
 
 	slots  slots
 	window window
@@ -47,17 +50,17 @@ type scope struct {
 	arrivals, departures meter
 
 	timer timer
-	dirty list.Node[scope]
-	known list.Node[scope]
-	idle  list.Node[scope]
+	dirty list.Node[*scope]
+	known list.Node[*scope]
+	idle  list.Node[*scope]
 }
 
 type scopeTable struct {
 	byKey map[string]*scope
 	// last is the one that was last asked for, which the next call usually wants too.
 	last *scope
-	all  list.List[scope]
-	idle list.List[scope]
+	all  list.List[*scope]
+	idle list.List[*scope]
 }
 
 func (g *Governor) scopeOf(r *Request, origin string) *scope {

@@ -61,7 +61,7 @@ func (g *Governor) leave(c *call, code Code) {
 		if leader != nil && leader.settled && !leader.is(Write) && !leader.ties.Followed() {
 			g.end(leader)
 		}
-	case c.is(Write):
+	case c.is(Write) && (c.state != sent || !c.is(outdated)):
 		g.promote(c)
 	default:
 		g.arm(c)
@@ -73,8 +73,8 @@ func (c *call) mustFinish(code Code) bool {
 	if !c.ties.Ordered() || !c.is(Write|Task) {
 		return false
 	}
-	// An upload that its caller stops, and that has no key, is aborted as fetch would abort it.
-	return code != CodeAborted || c.is(Light) || c.ties.Keyed()
+	// An upload that its caller stops is aborted, as fetch would abort it.
+	return code != CodeAborted || c.is(Light|Task)
 }
 
 // refuse rejects a call and its followers.

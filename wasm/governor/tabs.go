@@ -15,8 +15,13 @@ const calmAfter = 64
 func (g *Governor) Message() []byte { return g.outbox.Message() }
 
 // Greet asks the other tabs what they know. A governor does so when it is made, and should again after any time in
-// which it could not hear them.
+// which it could not hear them. They may have made any write in that time, so none from before it is retried.
 func (g *Governor) Greet() {
+	for _, c := range g.calls {
+		if c.state != done {
+			g.outdate(c)
+		}
+	}
 	if g.config.Tab != 0 {
 		g.outbox.Add(g.config.Tab, &tabs.Record{Kind: tabs.Hello})
 	}

@@ -40,8 +40,12 @@ type Call struct {
 	Code            governor.Code
 	RetryInMs       Millis
 	Ended, Rejected bool
+	// Verdicts are those on a durable call.
+	Verdicts []governor.Verdict
 	// Then runs once it has ended.
 	Then func()
+
+	setAside int
 }
 
 // OK reports whether the caller got a 200.
@@ -161,6 +165,12 @@ func (t *Tab) perform(a governor.Action) {
 		t.send(a.Call, c)
 	case governor.Discard:
 		c.Current = 0
+	case governor.Swap:
+		c.Status, c.setAside = c.setAside, c.Status
+	case governor.Judge:
+		if c.Verdicts = append(c.Verdicts, a.Code); a.Code > governor.Paused && a.Code != governor.Replaced {
+			w.After(0, func() { t.Event(func() { t.Abort(a.Call) }) })
+		}
 	case governor.Copy:
 		c.Status = t.Calls[int(a.Value)].Status
 	case governor.Deliver, governor.Reject:

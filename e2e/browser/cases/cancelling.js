@@ -1,4 +1,4 @@
-import { GovernorError } from "flyball";
+import { GovernorError, inWebKit } from "flyball";
 import {
   between,
   clock,
@@ -235,7 +235,12 @@ test("timeout covers a body whose read starts late, or is a stream", async () =>
   await clock.to(100);
   bodies.push(watch(late.json()));
   await clock.to(501);
-  for (const body of bodies) equal((await body.done).error?.name, "TimeoutError");
+  equal(
+    (await bodies[0].done).error?.name,
+    inWebKit ? "AbortError" : "TimeoutError",
+    "WebKit's streams drop the reason",
+  );
+  equal((await bodies[1].done).error?.name, "TimeoutError");
 });
 
 test("timeout runs on the real clock, in the queue and in flight", async () => {

@@ -4,6 +4,7 @@ import {
   clock,
   equal,
   govern,
+  inWebKit,
   logged,
   matches,
   ok,
@@ -169,7 +170,7 @@ test("a quota on a response that may have come from a cache causes no pause", as
   await clock.advance(120_000);
   const { fetch } = await govern();
   await (await fetch(`${other.origin}/api`)).text();
-  equal(other.requests.length, 1, "a cache hit");
+  equal(other.requests.length, inWebKit ? 2 : 1, "a cache hit, except in WebKit, which has none under automation");
   const next = watch(fetch(`${other.origin}/api?fresh`));
   await clock.advance(1);
   equal(next.state, 200);

@@ -1,5 +1,18 @@
 // What must be no worse than with bare fetch, where only a browser can show it.
-import { clock, equal, govern, ok, otherServer, rejection, sent, server, sleep, test, times } from "../kit/index.js";
+import {
+  clock,
+  equal,
+  govern,
+  inWebKit,
+  ok,
+  otherServer,
+  rejection,
+  sent,
+  server,
+  sleep,
+  test,
+  times,
+} from "../kit/index.js";
 
 async function collect(results) {
   const all = [];
@@ -13,7 +26,7 @@ test("errors of the request's own making are fetch's, at once, and no mark again
   const other = await otherServer();
   server.answer(({ path }) => (path === "/moved" ? { status: 302, headers: { Location: "/here" } } : 200));
   for (const [url, init] of [
-    ["/uncached", { cache: "only-if-cached", mode: "same-origin" }],
+    ...(inWebKit ? [] : [["/uncached", { cache: "only-if-cached", mode: "same-origin" }]]),
     ["/altered", { integrity: "sha256-AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=" }],
     ["/moved", { redirect: "error" }],
     [`${other.origin}/foreign`, { mode: "same-origin" }],

@@ -3,6 +3,7 @@ import {
   clock,
   equal,
   govern,
+  governWithoutCore,
   HOLD,
   idle,
   ok,
@@ -11,7 +12,9 @@ import {
   sent,
   sentPaths,
   server,
+  states,
   test,
+  until,
   watch,
 } from "../kit/index.js";
 
@@ -22,6 +25,7 @@ function hide() {
 }
 
 const asksBeforeLeaving = () => !dispatchEvent(new Event("beforeunload", { cancelable: true }));
+const leave = () => dispatchEvent(new Event("pagehide"));
 const keptAlive = ({ init, input }) => Boolean(init?.keepalive ?? input.keepalive);
 const save = (body, latest = "note") => ({ method: "PUT", body, latest, debounce: 60_000 });
 
@@ -62,7 +66,7 @@ test("two saves of 40 KB share the keepalive budget, and neither is lost", async
   );
 });
 
-test("a waiting write passes neither a write in flight nor a pause, and the page asks", async () => {
+test("a write behind one in flight or a pause makes the page ask, and goes when that is too late", async () => {
   clock.freeze();
   for (const [path, answer] of [
     ["/in-flight", HOLD],
@@ -77,11 +81,50 @@ test("a waiting write passes neither a write in flight nor a pause, and the page
     await idle();
     ok(asksBeforeLeaving(), path);
     hide();
-    dispatchEvent(new Event("pagehide"));
     await idle();
     equal(sentPaths().filter((p) => p === path).length, 1);
+    leave();
+    await idle();
+    equal([sent.at(-1).path, sent.at(-1).init.body, keptAlive(sent.at(-1))], [path, "v2", true]);
     close();
   }
+});
+
+for (const [engine, make] of Object.entries({ core: govern, gate: governWithoutCore })) {
+  test(`a save in pagehide aborts the PUT in flight and goes, but not on a serial key, with the ${engine}`, async () => {
+    const { fetch } = await make();
+    server.script(HOLD);
+    const put = (body, serial) =>
+      watch(fetch(`/${serial ?? "note"}`, { method: "PUT", body, serial, keepalive: true }));
+    const older = [put("v1"), put("step 1", "steps")];
+    await until(() => server.bodies.includes("v1") && server.bodies.includes("step 1"));
+    addEventListener("pagehide", () => [put("v2"), put("step 2", "steps")]);
+    leave();
+    equal(sent.map(({ init }) => init.body).slice(2), ["v2"], "sent within the handler");
+    ok(sent[0].init.signal.aborted);
+    await idle();
+    equal(states(older), ["overtaken", "pending"]);
+  });
+}
+
+test("a save that the page's own beacon leaves no room for is still sent, and the page asks", async () => {
+  clock.freeze();
+  const { fetch } = await govern();
+  server.answer(({ path }) => (path === "/beacon" ? HOLD : 200));
+  navigator.sendBeacon("/beacon", "b".repeat(40_000));
+  await server.received("/beacon");
+  const call = watch(fetch("/note", save("n".repeat(30_000))));
+  ok(asksBeforeLeaving());
+  equal((await call.done).state, 200, "with no backoff, since the clock stands still");
+  equal(server.requests.map(({ size }) => size).slice(1), [30_000]);
+});
+
+test("the page asks while a retry is in flight", async () => {
+  const { fetch } = await govern({ retry: { baseDelayMs: 1 } });
+  server.script(502, HOLD);
+  watch(fetch("/note", { method: "PUT", body: "v1" }));
+  await server.received(2);
+  ok(asksBeforeLeaving());
 });
 
 test("the page does not ask when every write could go", async () => {

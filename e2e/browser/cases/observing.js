@@ -6,6 +6,7 @@ import {
   govern,
   HOLD,
   idle,
+  inWebKit,
   logged,
   matches,
   ok,
@@ -93,7 +94,7 @@ test("a listener that throws harms neither calls nor other listeners", async () 
   await until(() => heard && counts(governor).inFlight === 0);
   governor.close();
   await idle();
-  matches(logged.uncaught.splice(0)[0], /a listener's bug/);
+  matches(logged.uncaught.splice(0)[0], inWebKit ? /Script error/ : /a listener's bug/);
 });
 
 test("trace reports each step of a call, with one object", async () => {

@@ -66,6 +66,16 @@ export async function govern(options) {
   return governor;
 }
 
+/** Like `govern`, with a core that never comes. */
+export async function governWithoutCore(options) {
+  const { compile } = WebAssembly;
+  WebAssembly.compile = () => new Promise(() => {});
+  const governor = governNow({ wasm: new Uint8Array(1), ...options });
+  await outboxChecked();
+  WebAssembly.compile = compile;
+  return governor;
+}
+
 /** A ready governor on its defaults, from a copy of the package of its own, as another tab would have. */
 export async function governAsTab(options) {
   const copy = await import(`${import.meta.resolve("flyball")}?tab=${governors.length}`);
@@ -107,3 +117,6 @@ export function counts(governor) {
 }
 
 export const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
+
+/** For the few things that its own fetch does differently. */
+export const inWebKit = navigator.vendor.startsWith("Apple");

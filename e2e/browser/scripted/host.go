@@ -1,5 +1,5 @@
 // Package scripted serves the JavaScript cases to a browser, and gives each case loopback servers that it
-// scripts from inside the page. Chromium and Firefox share it.
+// scripts from inside the page. All browsers share it.
 package scripted
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flyball/flyball/e2e/internal/browser"
+	"github.com/flyball/flyball/e2e/internal/remote"
 )
 
 // TimeZone is where the cases run. In UTC, a date misread as local time would go unnoticed.
@@ -46,6 +47,7 @@ func Host(t testing.TB) string {
 	files := http.FileServer(http.Dir(filepath.Join(browser.Root(), "e2e", "browser")))
 	mux.Handle("/kit/", files)
 	mux.Handle("/cases/", files)
+	mux.HandleFunc("/remote", remote.Serve)
 
 	var origins sync.WaitGroup
 	mux.HandleFunc("POST /origins", func(w http.ResponseWriter, r *http.Request) {

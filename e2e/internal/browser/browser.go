@@ -70,6 +70,15 @@ func Launch(ctx context.Context, extra ...chromedp.ExecAllocatorOption) (*Browse
 // Close ends the process and removes its profile.
 func (b *Browser) Close() { b.stop() }
 
+// Kill ends the process as a crash would.
+func (b *Browser) Kill() error {
+	defer b.stop()
+	return chromedp.FromContext(b.ctx).Browser.Process().Kill()
+}
+
+// OwnProfile returns the profile that is kept on disk, in the directory given to chromedp.UserDataDir.
+func (b *Browser) OwnProfile() *Profile { return &Profile{browser: b} }
+
 // Profile is an isolated browser context. Its tabs share storage, cache, connections and broadcast
 // channels with each other and with no one else. It outlives its tabs.
 type Profile struct {

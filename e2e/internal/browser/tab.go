@@ -32,7 +32,10 @@ type Tab struct {
 // Open opens a tab and waits for url to load.
 func (p *Profile) Open(url string, options ...chromedp.ContextOption) (*Tab, error) {
 	tab := &Tab{Profile: p}
-	options = append(options, chromedp.WithExistingBrowserContext(p.id), chromedp.WithListener(tab.record))
+	options = append(options, chromedp.WithListener(tab.record))
+	if p.id != "" {
+		options = append(options, chromedp.WithExistingBrowserContext(p.id))
+	}
 	tab.Ctx, tab.close = chromedp.NewContext(p.browser.ctx, options...)
 	// The first action ties the tab's life to its context, so it must not carry a deadline.
 	err := chromedp.Do(tab.Ctx)

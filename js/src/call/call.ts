@@ -27,8 +27,12 @@ export interface Engine {
   finish(call: Call): void;
   release(call: Call, bodyDone: boolean): void;
   abort(call: Call): void;
-  /** A held call has been let go. */
-  proceed(call: Call): void;
+  /** The call has been held or let go. A durable call may be given the wait for its next attempt. */
+  update(call: Call, waitMs?: number): void;
+  /** Moves a waiting call behind all others on its keys and URL. */
+  requeue(call: Call): void;
+  /** Takes a message that another tab sent at a time since the epoch, or none when the page has come back and must ask what it missed. */
+  hear?(message: Message | undefined, at: number): void;
   rush(call: Call, urgency: number): void;
   cancel(key: string): void;
   flush(key: string): void;
@@ -38,6 +42,9 @@ export interface Engine {
   why(call: Call): WaitReason | undefined;
   scopes(): ScopeSnapshot[];
 }
+
+/** What tabs tell each other: their cores' news, or the text of a write. */
+export type Message = Uint8Array | string;
 
 /** The governor that a call, or an engine, belongs to. */
 export interface Owner {
@@ -52,17 +59,17 @@ export interface Owner {
   readonly firstFetch: typeof fetch;
   readonly maxQueue: number;
   readonly closed: boolean;
-  /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
-  readonly holdsWrites: boolean;
   readonly queued: number;
   readonly inFlight: number;
   /** The time of the latest event. */
   now: number;
-  /** Lets the engine act: at once, or in a microtask. */
-  step(): void;
+  /** Lets the engine act: at once, when `first` has reported any number of events; or in a microtask. */
+  step(first?: () => void): void;
   stepSoon(): void;
   emit(event: TraceEvent, call: Call, detail?: unknown): void;
   count(phase: number, change: number): void;
+  /** Sends a message to the app's other tabs. */
+  post(message: Message): void;
   /** The call has its outcome, so the page need not be kept open for it. */
   unwatch(call: Call): void;
   remove(call: Call): void;
@@ -100,6 +107,8 @@ export abstract class Call implements TracedCall {
   variant = "";
   /** The values of the headers that say who is calling. */
   credential = "";
+  /** A PUT's Content-Range. */
+  range = "";
   cost = 0;
   madeAt = now();
   sentAt = 0;
@@ -111,6 +120,8 @@ export abstract class Call implements TracedCall {
   /** Rejects the promise, and after delivery, the reads of the body. */
   reject?: (reason: unknown) => void;
   retry = DEFAULT_RETRY;
+  /** It could not be sent, or was not done, as soon as it was made. */
+  waited = false;
   /** Runs a function in the caller's async context, once. */
   #resume?: (act: () => void) => void;
 
@@ -141,7 +152,7 @@ export abstract class Call implements TracedCall {
   get text(): string {
     const { latest, serial } = this.options;
     if (!this.method && !this.scope && (latest ?? serial) === undefined) return "";
-    return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.credential}\n${this.scope}`;
+    return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.credential}\n${this.range}\n${this.scope}`;
   }
 
   get priority(): number {
@@ -176,6 +187,7 @@ export abstract class Call implements TracedCall {
 
   #park() {
     if (this.#resume) return;
+    this.waited = true;
     new Promise<() => void>((resolve) => {
       this.#resume = resolve;
     }).then((act) => act());

@@ -5,6 +5,8 @@ const MESSAGES = {
   "queue-full": "too many calls are waiting: raise maxQueue, or feed the job through map()",
   paused: "the server asked for a longer wait than this call allows",
   "circuit-open": "the server keeps failing, so this backlog was given up",
+  overtaken: "a newer write to the same URL replaced this one",
+  "owner-changed": "the user changed before this write was sent",
   closed: "the governor is closed",
 };
 

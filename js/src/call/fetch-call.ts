@@ -1,19 +1,58 @@
-import type { Call } from "./call.js";
+import type { Call, Owner } from "./call.js";
 import type { GovernedInit } from "./types.js";
+
+/** Fetch's arguments as they were at the call, in a form that can be sent again. */
+export interface Arguments {
+  /** A URL as the caller wrote it, or a Request that only we hold. */
+  input: string | Request;
+  /** Fetch's own options, without `signal`. */
+  init: RequestInit;
+  /** The body's size in bytes, as nearly as deciding on `keepalive` needs; NaN if it is not known. */
+  size: number;
+  /** The body's fields, if it was given as a FormData. */
+  form?: [string, FormDataEntryValue][];
+}
 
 /** A call to `fetch`, as the engines and the outbox see it. */
 export interface FetchCall extends Call {
   readonly options: GovernedInit;
-  /** It survives the page: it was sent with `keepalive`, or the outbox has stored it. */
+  /** Its attempt has `keepalive`, and so survives the page. */
   kept: boolean;
-  /** The body's size in bytes, or NaN. */
-  readonly size: number;
-  /** The body as the caller gave it, if that cannot change. */
-  readonly body: BodyInit | null | undefined;
+  /** Dropped at delivery, so that a lingering call holds no body. */
+  args?: Arguments;
+  keeper?: Keeper;
   /** A copy of the request as it will be sent, with no signal. */
   copy(): Request;
-  /** Lets a held call go. `prepare` runs before each attempt, and may add headers or throw to stop the attempt. */
-  proceed(prepare: (() => Promise<HeadersInit | undefined>) | undefined): void;
   /** Takes a copy of another call's outcome, to be delivered as its own. */
   share(source: this): void;
+  /** Exchanges its outcome for the one that it has set aside. */
+  swap(): void;
+}
+
+/** What minds a durable call in place of its caller. */
+export interface Keeper {
+  isStored(): boolean;
+  /** Runs before each attempt, and gives what to send. It throws to stop the attempt. */
+  prepare(): Promise<RequestInit>;
+  factsOf(response: Response): number;
+  /** The core's verdict on the call's outcome, or none from the gate. `value` is a wait, or the ID of `other`. */
+  judged(verdict?: number, value?: number, other?: FetchCall): void;
+}
+
+/** What the governor asks of its outbox. */
+export interface Keeping {
+  /** Sees each request before the engine does, and says whether it must be held. It throws to refuse a durable one. */
+  holds(call: FetchCall): unknown;
+  /** A write that is not durable has been accepted. */
+  accepted?(call: FetchCall): void;
+  close?(): void;
+}
+
+/** The governor, as its outbox sees it. */
+export interface Keepable extends Owner {
+  keeping: Keeping;
+  readonly calls: Set<Call>;
+  readonly state: string;
+  readonly ready: Promise<void>;
+  submit<T>(make: () => Call): Promise<T>;
 }

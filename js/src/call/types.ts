@@ -14,7 +14,7 @@ export interface Settings {
   cost?: (request: { url: URL; method: string; headers: Headers; body: BodyInit | null | undefined }) => number;
   /** Keep pauses, quotas and learned rates in `localStorage` for the next page load. Default `true`, except in Node. */
   remember?: boolean;
-  /** Share pauses, quota and learned rate with the app's other tabs and workers. Default `true`, except in Node. */
+  /** Share pauses, quota, learned rate and word of writes with the app's other tabs and workers. Default `true`, except in Node. */
   tabs?: boolean;
   /** Ask before the page is left while a write that is not durable could not be sent. Default `true`. */
   confirmLeave?: boolean;
@@ -54,7 +54,7 @@ export interface CallOptions {
   latest?: string;
   /** With `latest`: milliseconds of quiet before sending. Default `"auto"`, from the typist and the server's level. */
   debounce?: number | "auto";
-  /** With `latest`: the most milliseconds that unbroken calls may put off sending. Default: no limit. */
+  /** With `latest`: the most milliseconds that unbroken calls may put off sending. Default: no limit, but 5,000 for a write whose `debounce` is `"auto"`. */
   maxWait?: number | "auto";
   /** All calls with this key go one at a time, in order, retries included. */
   serial?: string;

@@ -1,14 +1,13 @@
-import { type Call, type Engine, type Owner, quoted, RELEASED, WAITING } from "../call/call.js";
+import { type Call, type Engine, type Message, type Owner, quoted, RELEASED, WAITING } from "../call/call.js";
 import * as clock from "../call/clock.js";
 import * as C from "../call/constants.js";
 import { type GovernorErrorCode, rejection } from "../call/errors.js";
 import type { FetchCall } from "../call/fetch-call.js";
-import { inBrowser } from "../call/platform.js";
 import type { Outcome } from "../call/verdict.js";
 import type { Exports, Instance } from "./instance.js";
 import { recall, remember, remembers } from "./memory.js";
 import { isHttp1, originOf } from "./protocol.js";
-import { Tabs } from "./tabs.js";
+import { sharesTabs } from "./tabs.js";
 
 /** The wall clock gaining this much on the monotonic one means that the computer slept. */
 const SLEEP_MS = 1000;
@@ -20,7 +19,6 @@ export class Core implements Engine {
   readonly #host: Owner;
   readonly #instance: Instance;
   readonly #go: Exports;
-  readonly #tabs?: Tabs;
   /** By id. Ids are used again, so that the core's table stays small. */
   readonly #calls: (Call | undefined)[] = [undefined];
   readonly #freeIds: number[] = [];
@@ -35,7 +33,7 @@ export class Core implements Engine {
     this.#host = host;
     this.#instance = instance;
     this.#go = instance.exports;
-    const { concurrency = 0, rate, tabs = inBrowser() } = host.options;
+    const { concurrency = 0, rate } = host.options;
     const [tab = 0, seed = 0] = crypto.getRandomValues(new Uint32Array(2));
     const keeps = +remembers(host.options);
     this.#go.configure(
@@ -43,17 +41,12 @@ export class Core implements Engine {
       host.maxQueue,
       rate?.limit ?? 0,
       rate?.intervalMs ?? 0,
-      tabs ? tab | 1 : 0,
+      sharesTabs(host.options) ? tab | 1 : 0,
       seed,
       keeps,
     );
     for (const [scope, path, , savedAt, ...numbers] of keeps ? recall() : [])
       this.#go.recall(clock.now(), instance.write(`${scope}\n${path}`), Date.now() - savedAt, ...numbers);
-    if (tabs) {
-      this.#tabs = new Tabs((message) =>
-        this.#event((go, now) => (message ? go.receive(now, instance.write(message)) : go.greet())),
-      );
-    }
     globalThis.addEventListener?.("online", this);
   }
 
@@ -79,6 +72,14 @@ export class Core implements Engine {
     const skew = Date.now() - now;
     if (skew > this.#skew + SLEEP_MS) this.#go.slept(skew - this.#skew);
     this.#skew = skew;
+  }
+
+  hear(message: Message | undefined, at: number): void {
+    this.#event((go, now) =>
+      message
+        ? (typeof message === "string" ? go.written : go.receive)(now, this.#instance.write(message), Date.now() - at)
+        : go.greet(),
+    );
   }
 
   handleEvent(): void {
@@ -177,8 +178,12 @@ export class Core implements Engine {
     this.#use((go, now) => go.abort(now, call.id));
   }
 
-  proceed(call: Call): void {
-    this.#use((go, now) => go.proceed(now, call.id));
+  update(call: Call, waitMs?: number): void {
+    this.#use((go, now) => go.update(now, call.id, call.flags, orDefault(waitMs)));
+  }
+
+  requeue(call: Call): void {
+    this.#use((go, now) => go.requeue(now, call.id));
   }
 
   rush(call: Call, urgency: number): void {
@@ -220,6 +225,10 @@ export class Core implements Engine {
         return call.failure ?? call.fail(rejection(C.CODES[(action >> 5) & 15] as GovernorErrorCode, value));
       case C.DISCARD:
         return call.discard();
+      case C.SWAP:
+        return call.swap();
+      case C.JUDGE:
+        return call.keeper?.judged((action >> 5) & 15, value, this.#calls[value] as FetchCall);
       case C.FORGET:
         this.#calls[call.id] = undefined;
         this.#freeIds.push(call.id);
@@ -237,7 +246,7 @@ export class Core implements Engine {
             "send CORS headers on refusals too, with Access-Control-Expose-Headers: Retry-After, RateLimit, RateLimit-Policy, Date.",
         );
       case C.BROADCAST:
-        return this.#tabs?.send(this.#instance.bytes(go.message()));
+        return this.#host.post(this.#instance.bytes(go.message()));
     }
   }
 
@@ -264,7 +273,6 @@ export class Core implements Engine {
   stop(): void {
     this.#stopped = true;
     this.#timer?.stop();
-    this.#tabs?.close();
     globalThis.removeEventListener?.("online", this);
   }
 }

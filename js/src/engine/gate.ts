@@ -2,6 +2,7 @@ import { type Call, type Engine, type Owner, WAITING } from "../call/call.js";
 import { now, setTimer, type Timer } from "../call/clock.js";
 import * as C from "../call/constants.js";
 import { GovernorError, type GovernorErrorCode } from "../call/errors.js";
+import type { FetchCall } from "../call/fetch-call.js";
 import type { WaitReason } from "../call/types.js";
 import type { Outcome } from "../call/verdict.js";
 import { type Remembered, recall, remembers } from "./memory.js";
@@ -53,6 +54,8 @@ export class Gate implements Engine {
   readonly #remembered: Remembered[];
   #probe?: Call;
   #place = 0;
+  /** The outbox has a bound of its own. */
+  readonly #stored = new Set<Call>();
   #timer?: Timer;
   #timerAt = Infinity;
 
@@ -77,7 +80,7 @@ export class Gate implements Engine {
     const { slots, waiting, active } = scope;
     const lines = [
       serial !== undefined && `s${serial}`,
-      flags & C.ORDERED && `u${url.split("#")[0]}`,
+      flags & C.ORDERED && `u${url.split("#")[0]} ${call.range}`,
       flags & C.WRITE && latest !== undefined && `w${latest}`,
     ];
     const entry = {
@@ -107,7 +110,8 @@ export class Gate implements Engine {
       join(this.#reads, latest, call);
     }
     this.#arm(call);
-    if (phase === WAITING && this.#host.queued > this.#host.maxQueue) {
+    if (flags & C.DURABLE) this.#stored.add(call);
+    else if (phase === WAITING && this.#host.queued - this.#stored.size > this.#host.maxQueue) {
       call.stepAtHome();
       if (call.phase === WAITING) this.#leave(call, "queue-full");
     }
@@ -132,9 +136,9 @@ export class Gate implements Engine {
     const entry = call && this.#entries.get(call);
     if (!entry) return;
     if (code) call.fail(new GovernorError(code));
-    // A write that others are ordered behind is left to finish.
-    if (call.phase === C.SENT && call.flags & (C.WRITE | C.TASK) && entry.lines.length && !call.outcome)
-      this.#arm(call, now() + C.ABANDON_MS);
+    // A write that others are ordered behind is left to finish, unless it is an upload that its caller stops.
+    const finishes = call.flags & (code ? C.WRITE | C.TASK : C.LIGHT | C.TASK);
+    if (call.phase === C.SENT && finishes && entry.lines.length && !call.outcome) this.#arm(call, now() + C.ABANDON_MS);
     else this.#end(call);
   }
 
@@ -153,7 +157,7 @@ export class Gate implements Engine {
     const { waiting, ahead, active } = entry.scope;
     this.#leaveLines(call, entry);
     entry.timer?.stop();
-    for (const holder of [waiting, ahead, active, this.#entries, this.#lingering]) holder.delete(call);
+    for (const holder of [waiting, ahead, active, this.#entries, this.#lingering, this.#stored]) holder.delete(call);
     part(this.#reads, call.options.latest, call);
     call.forget();
   }
@@ -180,11 +184,20 @@ export class Gate implements Engine {
         troubled ||
         facts & (C.RETRY_ASKED | C.REFUSAL) ||
         (call.flags & C.TASK ? status === C.THREW : status === 409 && call.flags & C.KEYED);
-      if (wanted && call.retry.limit !== 0 && !(facts & C.RETRY_DENIED)) {
+      const unjudged = call.flags & C.DURABLE && !(outcome.value as Response)?.ok;
+      if (unjudged || (wanted && call.retry.limit !== 0 && !(facts & C.RETRY_DENIED))) {
         scope.active.delete(call);
         return;
       }
       if (fields && this.overheard.push([call, { ...outcome, value: 0 }]) > MAX_OVERHEARD) this.overheard.shift();
+    }
+    if (call.flags & C.DURABLE) {
+      call.flags |= C.HELD;
+      (call as FetchCall).keeper?.judged();
+      call.discard();
+      scope.active.delete(call);
+      scope.waiting.add(call);
+      return;
     }
     this.#leaveLines(call, entry);
     call.deliver();
@@ -206,10 +219,40 @@ export class Gate implements Engine {
     this.#leave(call);
   }
 
-  proceed(): void {}
+  update(): void {}
 
-  rush(call: Call): void {
+  requeue(call: Call): void {
+    for (const key of this.#entries.get(call)?.lines ?? []) {
+      part(this.#lines, key, call);
+      join(this.#lines, key, call);
+    }
+  }
+
+  rush(call: Call, urgency?: number): void {
+    const entry = this.#entries.get(call);
     call.options.debounce = 0;
+    if (!entry || urgency !== C.LEAVING) return;
+    const ahead = entry.lines
+      .flatMap((key) => [...(this.#lines.get(key) as Set<Call>)])
+      .filter((other) => other !== call);
+    if (ahead.some((other) => other.flags & C.DURABLE || (call.options.serial ?? other.options.serial) !== undefined))
+      return;
+    for (const other of call.method === "PUT" ? ahead : []) {
+      if (other.phase !== C.SENT || other.url !== call.url) continue;
+      other.fail(new GovernorError("overtaken"));
+      this.#end(other);
+    }
+    this.#start(call, entry);
+  }
+
+  #start(call: Call, { scope: { slots, waiting, ahead, active }, place }: Entry) {
+    slots?.took(place, active.size, this.#host.now);
+    waiting.delete(call);
+    ahead.delete(call);
+    active.add(call);
+    if (this.#isRemembered(call)) this.#probe = call;
+    call.start(0);
+    if (this.#entries.has(call)) this.#arm(call);
   }
 
   #callsOn(key: string): Call[] {
@@ -220,7 +263,8 @@ export class Gate implements Engine {
 
   cancel(key: string): void {
     for (const call of this.#callsOn(key))
-      if (!(call.flags & C.WRITE) || call.phase === WAITING) this.#leave(call, "cancelled");
+      if (!(call.flags & C.WRITE) || (call.phase === WAITING && !(call.flags & C.REPEATED)))
+        this.#leave(call, "cancelled");
   }
 
   flush(key: string): void {
@@ -274,13 +318,7 @@ export class Gate implements Engine {
             if (line.size > C.SCREENFUL) break;
             continue;
           }
-          scope.slots?.took(entry.place, active.size, this.#host.now);
-          waiting.delete(call);
-          ahead.delete(call);
-          active.add(call);
-          if (this.#isRemembered(call)) this.#probe = call;
-          call.start(0);
-          if (this.#entries.has(call)) this.#arm(call);
+          this.#start(call, entry);
         }
       }
       if (!waiting.size && !active.size && !scope.stopped) this.#scopes.delete(name);

@@ -1,17 +1,24 @@
+import type { Message } from "../call/call.js";
 import { MAX_TEXT_BYTES, VERSION } from "../call/constants.js";
+import { inBrowser } from "../call/platform.js";
+import type { Settings } from "../call/types.js";
 
 /** Tells this page or worker from the others. Governors inside one were made separately on purpose. */
 let realm: number | undefined;
 
 const EVENTS = ["pagehide", "pageshow"];
 
-/** Carries the core's messages to the same build of the core in the app's other tabs and workers. */
+export const sharesTabs = (options: Settings) => options.tabs ?? inBrowser();
+
+type Receive = (message: Message | undefined, at: number) => void;
+
+/** Carries messages to the same build in the app's other tabs and workers. */
 export class Tabs {
   #channel?: BroadcastChannel & { unref?(): void };
-  /** Takes a message, or none when the page has come back and must ask what it missed. */
-  readonly #receive: (message?: Uint8Array) => void;
+  /** Takes a message, or none when the page has come back and has missed some. */
+  readonly #receive: Receive;
 
-  constructor(receive: (message?: Uint8Array) => void) {
+  constructor(receive: Receive) {
     realm ??= Math.random();
     this.#receive = receive;
     this.#open();
@@ -20,11 +27,8 @@ export class Tabs {
 
   #open() {
     this.#channel = new BroadcastChannel(`flyball-${VERSION}`);
-    this.#channel.onmessage = ({ data }) => {
-      const message = data?.[1];
-      if (message instanceof Uint8Array && message.length <= MAX_TEXT_BYTES && data[0] !== realm)
-        this.#receive(message);
-    };
+    this.#channel.onmessage = ({ data }) =>
+      data?.[1]?.length <= MAX_TEXT_BYTES && data[0] !== realm && this.#receive(data[1], data[2]);
     this.#channel.unref?.();
   }
 
@@ -35,15 +39,16 @@ export class Tabs {
     this.#channel = undefined;
     if (type === EVENTS[0]) return;
     this.#open();
-    this.#receive();
+    this.#receive(undefined, 0);
   }
 
-  send(message: Uint8Array): void {
-    this.#channel?.postMessage([realm, message]);
+  send(message: Message): void {
+    this.#channel?.postMessage([realm, message, Date.now()]);
   }
 
   close(): void {
     this.#channel?.close();
+    this.#channel = undefined;
     for (const type of EVENTS) globalThis.removeEventListener?.(type, this);
   }
 }

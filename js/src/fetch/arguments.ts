@@ -1,20 +1,14 @@
+import type { Arguments } from "../call/fetch-call.js";
 import { CALL_RULES, check } from "../call/options.js";
 import type { GovernedInit } from "../call/types.js";
 import { copyHeaders } from "./headers.js";
 import { KEEPALIVE_BYTES } from "./page.js";
 
-/** Fetch's arguments as they were at the call, in a form that can be sent again. */
-export interface Arguments {
-  /** A URL as the caller wrote it, or a Request that only we hold. */
-  input: string | Request;
-  /** Fetch's own options, without `signal`. */
-  init: RequestInit;
+export interface Given extends Arguments {
   /** The governor's options. */
   options: GovernedInit;
   /** The body is a stream, which can be sent only once. */
   oneShot: boolean;
-  /** The body's size in bytes, as nearly as deciding on `keepalive` needs; NaN if it is not known. */
-  size: number;
 }
 
 /** Covers a part's boundary and headers in a FormData. */
@@ -35,7 +29,7 @@ function sizeOf(body: unknown): number {
 export const referrerOf = ({ referrer, referrerPolicy }: Request): RequestInit => ({ referrer, referrerPolicy });
 
 /** Reads the arguments now, so that later changes to them make no difference, however late the request is sent. */
-export function readArguments(input: RequestInfo | URL, given: GovernedInit | undefined): Arguments {
+export function readArguments(input: RequestInfo | URL, given: GovernedInit | undefined): Given {
   const init: RequestInit = {};
   const options: GovernedInit = {};
   for (const name in given) {
@@ -52,11 +46,15 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   if (!(input instanceof Request) && (input as { [Symbol.toStringTag]?: string })?.[Symbol.toStringTag] === "Request")
     input = new Request(input);
 
+  // WebKit's Request keeps the caller's buffer, and would send whatever that holds later.
+  const view = init.body as Uint8Array<ArrayBuffer>;
+  const bytes = view?.byteLength >= 0;
+  if (bytes) init.body = new Uint8Array(view.buffer ?? view, view.byteOffset, view.byteLength).slice();
   const { body } = init;
   let oneShot = body instanceof ReadableStream || Symbol.asyncIterator in Object(body);
   if (!(input instanceof Request)) {
     input = `${input}`;
-    const immutable = body == null || typeof body === "string" || body instanceof Blob;
+    const immutable = bytes || body == null || typeof body === "string" || body instanceof Blob;
     // The constructor refuses a GET with a body, as fetch would.
     if (body != null && /^(get|head)$/i.test(init.method ?? "get")) new Request("http://a", init);
     if (immutable || oneShot) return { input, init, options, oneShot, size: sizeOf(body) };
@@ -79,7 +77,8 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   for (const name in request) delete init[name as keyof RequestInit];
   delete init.body; // Firefox's Request has no such property
   const size = body == null && request.body !== null ? NaN : sizeOf(body);
-  const read = { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size };
+  const form = body instanceof FormData ? [...body] : undefined;
+  const read = { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size, form };
   // A Request does not tell the size of its body, which a save needs in case it has to leave with `keepalive`.
   if (Number.isNaN(size) && !oneShot && options.latest !== undefined) measure(read, request).catch(() => {});
   return read;

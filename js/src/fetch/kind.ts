@@ -1,6 +1,6 @@
-import { COLLAPSIBLE, HELD, KEYED, LIGHT, ONE_SHOT, ORDERED, WRITE } from "../call/constants.js";
+import { COLLAPSIBLE, DURABLE, KEYED, LIGHT, ONE_SHOT, ORDERED, WRITE } from "../call/constants.js";
 import { refuse } from "../call/options.js";
-import type { Arguments } from "./arguments.js";
+import type { Given } from "./arguments.js";
 import { KEEPALIVE_BYTES } from "./page.js";
 
 const IDEMPOTENCY_KEY = "idempotency-key";
@@ -9,8 +9,8 @@ const IDEMPOTENCY_KEY = "idempotency-key";
 const randomKey = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(16).padStart(8, "0")).join("");
 
-/** Says what kind of request this is. `holdsWrites` holds back the writes that have an order to keep. */
-export function flagsOf(method: string, { options, oneShot, size }: Arguments, holdsWrites: boolean): number {
+/** Says what kind of request this is. */
+export function flagsOf(method: string, { options, oneShot, size }: Given): number {
   let flags = (options.idempotencyKey || options.durable ? KEYED : 0) | (oneShot ? ONE_SHOT : 0);
   if (options.readOnly || /^(GET|HEAD|OPTIONS|QUERY)$/.test(method)) {
     if (options.durable) refuse("durable", "left out for a read", true);
@@ -19,12 +19,11 @@ export function flagsOf(method: string, { options, oneShot, size }: Arguments, h
   if (/^(PUT|PATCH|DELETE)$/.test(method)) flags |= ORDERED;
   if (options.collapse ?? method !== "PATCH") flags |= COLLAPSIBLE;
   if (size <= KEEPALIVE_BYTES) flags |= LIGHT;
-  const ordered = flags & ORDERED || (options.latest ?? options.serial) !== undefined;
-  return flags | WRITE | (options.durable || (ordered && holdsWrites) ? HELD : 0);
+  return flags | WRITE | (options.durable ? DURABLE : 0);
 }
 
 /** Sets the key, a structured-field string, on our own copy of the headers. One that the caller set there is kept. */
-export function addIdempotencyKey({ input, init, options }: Arguments): void {
+export function addIdempotencyKey({ input, init, options }: Given): void {
   if (typeof input === "string") init.headers ??= new Headers();
   const headers = (init.headers ?? (input as Request).headers) as Headers;
   const given = typeof options.idempotencyKey === "string" && options.idempotencyKey;
@@ -32,7 +31,7 @@ export function addIdempotencyKey({ input, init, options }: Arguments): void {
 }
 
 /** Everything beside the method and URL that could change a read's answer, or "" if it has a body and cannot be shared. */
-export function variantOf(method: string, { input, init }: Arguments, scope: string): string {
+export function variantOf(method: string, { input, init }: Given, scope: string): string {
   const source = typeof input === "string" ? init : input;
   if (source === init ? init.body != null : !/^(GET|HEAD)$/.test(method)) return "";
   const { headers, credentials, mode, cache, redirect, integrity, referrer, referrerPolicy } = source;

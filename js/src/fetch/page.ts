@@ -1,10 +1,11 @@
-import type { Owner } from "../call/call.js";
-import { WAITING } from "../call/call.js";
-import { BACKGROUND, CLOSING, HIDING } from "../call/constants.js";
+import { type Owner, quoted, WAITING } from "../call/call.js";
+import * as C from "../call/constants.js";
 import type { FetchCall } from "../call/fetch-call.js";
 
 /** What a page may have in flight with `keepalive`, in all. */
 export const KEEPALIVE_BYTES = 64 << 10;
+/** The page's own beacons take an unseen share of that, so only this much is counted on. */
+const SURE_BYTES = 16 << 10;
 
 const EVENTS = ["visibilitychange", "pagehide", "beforeunload"];
 
@@ -16,21 +17,23 @@ let keepaliveBytes = 0;
  */
 export function urgency(): number | undefined {
   const type = globalThis.event?.type;
-  if (type === "pagehide" || type === "beforeunload") return CLOSING;
-  if (globalThis.document?.visibilityState === "hidden") return type === "visibilitychange" ? HIDING : BACKGROUND;
+  if (type === EVENTS[1]) return C.LEAVING;
+  if (type === EVENTS[2]) return C.CLOSING;
+  if (globalThis.document?.visibilityState === "hidden") return type === EVENTS[0] ? C.HIDING : C.BACKGROUND;
   return undefined;
 }
 
-const fits = (size: number) => keepaliveBytes + size <= KEEPALIVE_BYTES;
+const fits = (call: FetchCall) => keepaliveBytes + (call.args?.size as number) <= KEEPALIVE_BYTES;
 
 /** Reserves `keepalive` for a write that leaves a hidden page, if it fits. Returns what gives it back. */
 export function takeKeepalive(call: FetchCall): (() => void) | undefined {
-  const size = urgency() === undefined ? NaN : call.size;
-  if (!fits(size)) return undefined;
+  if (urgency() === undefined || !fits(call)) return undefined;
+  const size = call.args?.size as number;
   keepaliveBytes += size;
-  call.kept = true;
+  call.kept = keepaliveBytes <= SURE_BYTES;
   return () => {
     keepaliveBytes -= size;
+    call.kept = false;
   };
 }
 
@@ -42,8 +45,12 @@ export class Writes extends Set<FetchCall> {
     super();
   }
 
+  /** Also tells the other tabs of a write that their earlier ones must not undo. It carries no credential. */
   watch(call: FetchCall): void {
+    const { latest } = call.options;
     this.add(call);
+    if (call.flags & C.ORDERED || latest !== undefined)
+      this.host.post(`${call.method}\n${call.url}\n${quoted(latest)}\n\n\n\n${call.range}`);
     this.#rush(call);
   }
 
@@ -57,18 +64,21 @@ export class Writes extends Set<FetchCall> {
     if (document) for (const type of EVENTS) (type === EVENTS[0] ? document : globalThis)[method](type, this);
   }
 
+  /** Returns whether the write is at risk: one that went at its first chance is no worse off than with `fetch`. */
   #rush(call: FetchCall) {
     const level = urgency();
-    if (level === undefined || call.phase !== WAITING) return false;
-    this.host.engine.rush(call, fits(call.size) ? level : BACKGROUND);
-    this.host.step();
-    return !call.kept && !call.failure;
+    const waiting = call.phase === WAITING;
+    if (level !== undefined && waiting) {
+      this.host.engine.rush(call, fits(call) ? level : C.BACKGROUND);
+      this.host.step();
+    }
+    return (call.attempts > 1 || (waiting && !call.kept)) && !call.failure && !call.keeper?.isStored();
   }
 
   handleEvent(event: Event): void {
     const atRisk = [...this].filter((call) => this.#rush(call));
     if (
-      event.type === "beforeunload" &&
+      event.type === EVENTS[2] &&
       this.host.options.confirmLeave !== false &&
       atRisk.some((call) => call.reason() !== "joined")
     ) {

@@ -1,22 +1,27 @@
 import { type Attempt, canTrack, parentOf } from "../call/attempt.js";
 import { Call, cancelBody, type Owner } from "../call/call.js";
+import { now } from "../call/clock.js";
 import * as C from "../call/constants.js";
-import type { FetchCall } from "../call/fetch-call.js";
+import { rejection } from "../call/errors.js";
+import type { Arguments, FetchCall, Keepable, Keeper } from "../call/fetch-call.js";
 import { COST, check, KEY, refuse } from "../call/options.js";
 import { inBrowser } from "../call/platform.js";
 import type { GovernedInit } from "../call/types.js";
 import type { Outcome } from "../call/verdict.js";
-import { type Arguments, readArguments } from "./arguments.js";
+import { readArguments } from "./arguments.js";
 import { Delivery } from "./delivery.js";
 import { bodyField, fieldsOf, mayTellInBody } from "./fields.js";
 import { copyHeaders, credentialOf } from "./headers.js";
 import { addIdempotencyKey, flagsOf, variantOf } from "./kind.js";
+import { type Owned, ownerOf } from "./owner.js";
 import { takeKeepalive, urgency } from "./page.js";
 import { fitsSharing, watch } from "./response.js";
 import { baseUrl, resolve } from "./url.js";
 
 /** Leaves room in the core's input for keys and fields, at up to three bytes a character. */
 const MAX_URL_LENGTH = C.MAX_TEXT_BYTES / 8;
+
+const NO_ROOM_MS = 200;
 
 /** The request of this governor's whose attempt is making a new call. */
 export function parentRequest(host: Owner, signal: AbortSignal | null | undefined): RequestCall | undefined {
@@ -27,24 +32,25 @@ export function parentRequest(host: Owner, signal: AbortSignal | null | undefine
 /** A call to `fetch`. */
 export class RequestCall extends Call implements FetchCall {
   declare readonly options: GovernedInit;
-  /** Runs before each attempt of a held call. It may add headers, or throw to stop the attempt. */
-  prepare?: () => Promise<HeadersInit | undefined>;
+  declare readonly host: Keepable;
+  keeper?: Keeper;
   /** Its response has been copied for other calls. */
   shared = false;
-  /** It survives the page: it was sent with `keepalive`, or the outbox has stored it. */
   kept = false;
-  /** Dropped at delivery, so that a lingering call holds no body. */
-  #arguments?: Arguments;
+  args?: Arguments;
+  /** Whose write it is, where the app has said how to tell. */
+  #owner?: Owned;
+  #aside?: Outcome;
   readonly #href: string;
   readonly #base = baseUrl();
   #delivery?: Delivery;
   /** In Node, a Request's signal stops following the caller's once the Request is collected. */
   readonly given: unknown;
 
-  constructor(host: Owner, input: RequestInfo | URL, init?: GovernedInit) {
+  constructor(host: Keepable, input: RequestInfo | URL, init?: GovernedInit) {
     const args = readArguments(input, init);
     super(host, args.options, 0);
-    this.#arguments = args;
+    this.args = args;
     this.given = input;
     const request = typeof args.input === "string" ? undefined : args.input;
     // A wrapped fetch may give meaning to a relative URL where there is no page.
@@ -73,7 +79,8 @@ export class RequestCall extends Call implements FetchCall {
       }
     }
 
-    this.flags = flagsOf(method, args, host.holdsWrites) | (inBrowser() ? 0 : C.PRIVATE);
+    if (method === "PUT") this.range = given?.get("content-range") ?? "";
+    this.flags = flagsOf(method, args) | (inBrowser() ? 0 : C.PRIVATE);
     this.retryAs(host.options.retry);
     if (parentRequest(host, args.options.signal)) this.flags |= C.NESTED;
     else if (fetch && !(concurrency && canTrack)) this.flags |= C.MAY_BE_NESTED;
@@ -82,72 +89,63 @@ export class RequestCall extends Call implements FetchCall {
     const anyone = this.flags & C.PRIVATE && !this.credential && !scope && (fetch || host.fetch !== host.firstFetch);
     if (args.options.share && this.url && !(this.flags & C.WRITE) && !anyone)
       this.variant = variantOf(method, args, this.scope);
-    const length = this.url.length + this.variant.length + this.credential.length + method.length;
+    const length = this.url.length + this.variant.length + this.credential.length + this.range.length + method.length;
     if (length > MAX_URL_LENGTH) refuse("the length of the URL", `at most ${MAX_URL_LENGTH}`, length);
     if (method.includes("\n")) refuse("method", "a token", method);
+    if (this.flags & C.WRITE && !(this.flags & C.DURABLE)) this.#owner = ownerOf(host);
   }
 
   protected override get hurried() {
     return !!(this.flags & C.WRITE) && urgency() !== undefined;
   }
 
-  /** The body's size in bytes, or NaN. */
-  get size(): number {
-    return this.#arguments?.size ?? NaN;
-  }
-
-  /** The body as the caller gave it, if that cannot change. */
-  get body(): BodyInit | null | undefined {
-    return this.#arguments?.init.body;
-  }
-
-  /** A copy of the request as it will be sent, with no signal. */
   copy(): Request {
-    const { input, init } = this.#arguments as Arguments;
+    const { input, init } = this.args as Arguments;
     return new Request(input instanceof Request ? input.clone() : this.#href, init);
   }
 
-  /** Lets a held call go. */
-  proceed(prepare: RequestCall["prepare"]): void {
-    this.prepare = prepare;
-    this.flags &= ~C.HELD;
-    this.host.engine.proceed(this);
-    this.host.step();
-  }
-
   protected send(attempt: Attempt, budgetMs: number) {
-    const { prepare } = this;
-    return prepare
-      ? prepare().then((headers) => this.#fetch(attempt, budgetMs, headers))
-      : this.#fetch(attempt, budgetMs);
+    const giveBack = this.flags & C.WRITE && takeKeepalive(this);
+    const fetch = (prepared?: RequestInit) => {
+      if (!giveBack) return this.#fetch(attempt, budgetMs, prepared);
+      // The page's own beacons may have left no room for it, which shows only as a prompt network error.
+      return this.#fetch(attempt, budgetMs, { ...prepared, keepalive: true }).catch((error) => {
+        if (!(this.flags & C.KEYED || /PUT|DELETE/.test(this.method)) || now() > this.sentAt + NO_ROOM_MS) throw error;
+        attempt.signal.throwIfAborted();
+        return this.#fetch(attempt, budgetMs, { ...prepared, keepalive: false });
+      });
+    };
+    const sent = (this.keeper?.prepare() ?? (this.waited ? this.#checkOwner() : undefined))?.then(fetch) ?? fetch();
+    if (giveBack) sent.then(giveBack, giveBack);
+    return sent;
   }
 
-  #fetch(attempt: Attempt, budgetMs: number, added?: HeadersInit) {
+  #checkOwner() {
+    const was = this.#owner;
+    return (
+      was &&
+      Promise.all([was, ownerOf(this.host)]).then(([before, after]) => {
+        if (before !== after) throw rejection("owner-changed");
+        return undefined;
+      })
+    );
+  }
+
+  #fetch(attempt: Attempt, budgetMs: number, prepared?: RequestInit) {
     const { host, options, flags } = this;
-    const args = this.#arguments as Arguments;
+    const args = this.args as Arguments;
     let { input } = args;
-    const init = { ...args.init, signal: attempt.signal };
+    const init = { ...args.init, ...prepared, signal: attempt.signal };
     if (input instanceof Request) input = flags & C.ONE_SHOT ? input : input.clone();
     else if (this.#base !== baseUrl()) input = this.#href;
 
-    const announce = options.announce ?? host.options.announce;
-    if (added || announce) {
-      const headers = copyHeaders(init.headers ?? (input as Request).headers);
-      new Headers(added).forEach((value, name) => void headers.set(name, value));
-      const members = [
-        options.priority === "low" && "priority=low",
-        budgetMs && `budget=${Math.ceil(budgetMs)}`,
-      ].filter(Boolean);
-      if (announce && members.length) headers.set("backpressure", members.join(", "));
-      init.headers = headers;
+    if ((options.announce ?? host.options.announce) && (options.priority === "low" || budgetMs)) {
+      const members = [options.priority === "low" && "priority=low", budgetMs && `budget=${Math.ceil(budgetMs)}`];
+      init.headers = copyHeaders(init.headers ?? (input as Request).headers);
+      init.headers.set("backpressure", members.filter(Boolean).join(", "));
     }
-    // A retry goes without keepalive, because the page's own beacons may have been what refused the first try.
-    const giveBack = flags & C.WRITE && this.attempts === 1 && takeKeepalive(this);
-    if (giveBack) init.keepalive = true;
     const send = host.fetch;
-    const sent = attempt.run(() => send(input, init), host.options.fetch && host.options.concurrency);
-    if (giveBack) sent.then(giveBack, giveBack);
-    return sent;
+    return attempt.run(() => send(input, init), host.options.fetch && host.options.concurrency);
   }
 
   protected ended(attempt: Attempt, value: unknown, threw: boolean) {
@@ -169,6 +167,7 @@ export class RequestCall extends Call implements FetchCall {
       return this.report(outcome);
     }
     if (outcome.status > 399 || outcome.fields) outcome.facts = this.#factsOf(response);
+    outcome.facts |= this.keeper?.factsOf(response) as number;
     const followed = this.variant && this.host.engine.followed(this);
     const telling = outcome.status > 399 && mayTellInBody(response);
     if (!followed && !telling) return this.report(outcome);
@@ -182,7 +181,7 @@ export class RequestCall extends Call implements FetchCall {
 
   /** Fetch rejects with a TypeError for the request's own reasons too, which no retry would change. */
   #blameNetwork(outcome: Outcome) {
-    const { input, init } = this.#arguments as Arguments;
+    const { input, init } = this.args as Arguments;
     // Copying bad arguments throws.
     const { cache, integrity, redirect, mode } =
       this.flags & C.ONE_SHOT ? (typeof input === "string" ? init : input) : this.copy();
@@ -194,7 +193,7 @@ export class RequestCall extends Call implements FetchCall {
   }
 
   #factsOf(response: Response): number {
-    const { input, init } = this.#arguments as Arguments;
+    const { input, init } = this.args as Arguments;
     const cache = init.cache ?? (input as Request).cache;
     return (
       (response.redirected ? C.REDIRECTED : 0) |
@@ -204,16 +203,29 @@ export class RequestCall extends Call implements FetchCall {
     );
   }
 
-  /** Takes a copy of another call's outcome, to be delivered as its own. */
   share(source: RequestCall): void {
     source.shared = true;
     const { status, value } = source.outcome as Outcome;
+    const [own, theirs] = [this.#owner?.value, source.#owner?.value];
     this.outcome = { status, facts: 0, fields: "", value: status < 0 ? value : (value as Response).clone() };
+    // Another user's write has replaced this one.
+    if (own !== theirs && own !== undefined && theirs !== undefined) this.fail(rejection("owner-changed"));
+  }
+
+  swap(): void {
+    [this.outcome, this.#aside] = [this.#aside, this.outcome];
+    this.attempt = undefined;
+  }
+
+  override forget() {
+    if (this.#aside && this.#aside.status >= 0) cancelBody(this.#aside.value as Response);
+    super.forget();
   }
 
   override deliver() {
     const { status, value } = this.outcome as Outcome;
-    this.#arguments = this.prepare = undefined;
+    if (this.flags & C.WRITE && (value as Response)?.ok) this.host.keeping.accepted?.(this);
+    this.args = undefined;
     this.host.unwatch(this);
     // Others may be reading copies of this body, which an abort of the one request would break.
     if (this.shared) this.attempt = undefined;

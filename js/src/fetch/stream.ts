@@ -13,31 +13,35 @@ export function countedStream(body: ReadableStream, begin: () => void, end: (don
   };
   const stream =
     counted.get(body) ??
-    new ReadableStream({
-      type: "bytes",
-      async pull(controller) {
-        clearTimeout(idle);
-        if (!reader) {
-          reader = body.getReader();
-          reader.closed.then(done, done);
-          begin();
-        }
-        for (;;) {
-          const { value } = await reader.read();
-          if (!value) break;
-          if (!value.length) continue;
-          idle = setTimeout(end, IDLE_MS, false);
-          // A byte stream takes the buffer that it is given, which may be shared.
-          return controller.enqueue(new Uint8Array(value));
-        }
-        controller.close();
-        controller.byobRequest?.respond(0);
+    new ReadableStream(
+      {
+        // WebKit has no byte streams.
+        type: (globalThis.ReadableByteStreamController && "bytes") as "bytes",
+        async pull(controller) {
+          clearTimeout(idle);
+          if (!reader) {
+            reader = body.getReader();
+            reader.closed.then(done, done);
+            begin();
+          }
+          for (;;) {
+            const { value } = await reader.read();
+            if (!value) break;
+            if (!value.length) continue;
+            idle = setTimeout(end, IDLE_MS, false);
+            // A byte stream takes the buffer that it is given, which may be shared.
+            return controller.enqueue(new Uint8Array(value));
+          }
+          controller.close();
+          controller.byobRequest?.respond(0);
+        },
+        cancel(reason) {
+          done();
+          return (reader ?? body).cancel(reason);
+        },
       },
-      cancel(reason) {
-        done();
-        return (reader ?? body).cancel(reason);
-      },
-    });
+      { highWaterMark: 0 },
+    );
   counted.set(body, stream);
   return stream;
 }

@@ -1,31 +1,9 @@
 import { ignore } from "./errors.js";
-import type { Fields, Stored } from "./format.js";
+import type { Fields } from "./format.js";
 
 /** The largest body that is carried to a caller in another tab, and how long it may take to arrive. */
 const MAX_CARRIED_BYTES = 1 << 20;
 const CARRY_MS = 5000;
-
-export type Verdict = "accepted" | "failed" | "waiting" | "redirected";
-
-const pathOf = (url: string) => new URL(url).pathname.replace(/\/$/, "");
-
-/** What a response means for an entry. If it was `repeated`, an earlier attempt may have been applied. */
-export function judge(response: Response, { method, url }: Stored, repeated: boolean): Verdict {
-  const { status } = response;
-  // Script cannot tell a login page from a receipt. Only a move to the same path, as from http to https, is believed.
-  if (response.redirected && pathOf(response.url) !== pathOf(url)) return status < 500 ? "redirected" : "waiting";
-  if (response.ok || (repeated && method === "DELETE" && [404, 410].includes(status))) return "accepted";
-  if (status < 400) return "redirected";
-  if (status >= 500 || [401, 408, 429].includes(status)) return "waiting";
-  return [403, 409].includes(status) && response.headers.has("retry-after") ? "waiting" : "failed";
-}
-
-/** The wait that `Retry-After` asks for. The core obeys it within a visit; this is for storing. */
-export function askedWaitMs({ headers }: Response): number {
-  const value = headers.get("retry-after") ?? "";
-  const now = Date.parse(headers.get("date") ?? "") || Date.now();
-  return Math.max(0, (/gmt/i.test(value) ? Date.parse(value) - now : Number(value) * 1000) || 0);
-}
 
 /** A response in a form that can be posted to another tab. */
 export interface Answer {

@@ -1,6 +1,6 @@
 import type { OUTBOX_DATABASE } from "./database-name.js";
 import { storageError } from "./errors.js";
-import { FORMAT_VERSION, type Stored, type StoredRequest } from "./format.js";
+import { FORMAT_VERSION, initOf, type Stored, type StoredRequest } from "./format.js";
 
 export const NAME: typeof OUTBOX_DATABASE = "flyball-outbox";
 const STORES = ["entries", "requests"];
@@ -15,36 +15,32 @@ export interface Found {
   /** Missing if it is not stored. */
   record?: Stored;
   changed?: boolean;
-  /** An older entry waits on one of its lines. Looked up by `add`, and by `update` when asked. */
-  behind?: boolean;
   request?: StoredRequest;
 }
 
 interface Update {
   ref: Ref;
   change?: Change;
-  read?: "order" | "request";
+  withRequest?: boolean;
   resolve(found: Found): void;
   reject(error: unknown): void;
-}
-
-function lookAhead(entries: IDBObjectStore, record: Stored, found: Found) {
-  for (const queue of record.queues) {
-    const first = entries.index("queues").getKey(queue);
-    first.onsuccess = () => {
-      found.behind ||= (first.result as number) < record.seq;
-    };
-  }
 }
 
 /** The outbox's IndexedDB database. Every failure is an `OutboxError`. */
 export class Database {
   #connection?: Promise<IDBDatabase>;
   #updates: Update[] = [];
-  #updating = false;
+  /** Updates are under way. */
+  updating = false;
   #closed = false;
   /** The database may have been deleted and made again, which gives out the same numbers. */
   #renumbered = false;
+  readonly #lost: () => void;
+
+  /** `lost` is called when the connection is. */
+  constructor(lost: () => void) {
+    this.#lost = lost;
+  }
 
   #open(): Promise<IDBDatabase> {
     return new Promise((resolve, reject) => {
@@ -62,6 +58,7 @@ export class Database {
           connection.close();
           this.#connection = undefined;
           this.#renumbered = true;
+          this.#lost();
         };
         resolve(connection);
       };
@@ -92,39 +89,43 @@ export class Database {
     }
   }
 
-  /** Every entry, oldest first. */
-  async all(): Promise<Stored[]> {
-    return (await this.#transact("readonly", "relaxed", (entries) => entries.getAll())).result;
+  /** Every entry that was stored after the one with this `seq`, oldest first. */
+  async after(seq: number): Promise<Stored[]> {
+    const all = await this.#transact("readonly", "relaxed", (entries, requests) => {
+      const all: IDBRequest<Stored[]> = entries.getAll(IDBKeyRange.lowerBound(seq, true));
+      all.onsuccess = () => {
+        for (const record of all.result.filter(({ init }) => !init))
+          requests.get(record.id).onsuccess = ({ target }) => {
+            record.init = initOf((target as IDBRequest).result);
+          };
+      };
+      return all;
+    });
+    return all.result;
   }
 
   /**
    * Stores entries, flushed to disk, and gives each its `seq`. Nothing in the transaction waits for an answer, so
    * the browser finishes it even if the page ends now.
    */
-  add(items: { record: Stored; request: StoredRequest }[]): Promise<Found[]> {
-    return this.#transact("readwrite", "strict", (entries, requests) => {
-      const results = items.map(({ record, request }) => {
-        const found: Found = { record };
-        const { seq: _, ...unnumbered } = record;
-        requests.add(request, record.id);
-        const adding = entries.add(unnumbered);
-        adding.onsuccess = () => {
-          record.seq = adding.result as number;
-        };
-        lookAhead(entries, record, found);
-        return found;
+  async add(items: { record: Stored; request: StoredRequest }[]): Promise<void> {
+    const keys = await this.#transact("readwrite", "strict", (entries, requests) => {
+      const keys = items.map(({ record: { seq: _, ...unnumbered }, request }) => {
+        requests.add(request, unnumbered.id);
+        return entries.add(unnumbered);
       });
       entries.transaction.commit();
-      return results;
+      return keys;
     });
+    for (const [i, { record }] of items.entries()) record.seq = keys[i]?.result as number;
   }
 
   /** Reads and changes one entry atomically. Updates that are asked for together share a transaction. */
-  update(ref: Ref, change?: Change, read?: Update["read"]): Promise<Found> {
+  update(ref: Ref, change?: Change, withRequest?: boolean): Promise<Found> {
     return new Promise((resolve, reject) => {
-      this.#updates.push({ ref, change, read, resolve, reject });
-      if (this.#updating) return;
-      this.#updating = true;
+      this.#updates.push({ ref, change, withRequest, resolve, reject });
+      if (this.updating) return;
+      this.updating = true;
       queueMicrotask(() => this.#drain());
     });
   }
@@ -152,7 +153,7 @@ export class Database {
         for (const { reject } of updates) reject(error);
       }
     }
-    this.#updating = false;
+    this.updating = false;
   }
 
   /** Transactions under way finish. Any later one has a connection only while it runs. */
@@ -167,7 +168,7 @@ export class Database {
 }
 
 function apply(
-  { ref, change, read }: Update,
+  { ref, change, withRequest }: Update,
   entries: IDBObjectStore,
   requests: IDBObjectStore,
   renumbered: boolean,
@@ -190,8 +191,7 @@ function apply(
     found.changed = !!next;
     if (next) entries.put(next);
     found.record = next ?? reading.result;
-    if (read) lookAhead(entries, found.record, found);
-    if (read !== "request") return;
+    if (!withRequest) return;
     const request = requests.get(ref.id);
     request.onsuccess = () => {
       found.request = request.result;

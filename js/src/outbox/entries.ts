@@ -1,38 +1,54 @@
 import { type Change, Database, type Found, type Ref } from "./database.js";
 import { ignore, tell } from "./errors.js";
 import type { Stored } from "./format.js";
-import { type Job, Ledger } from "./ledger.js";
+import { type Job, newJob } from "./job.js";
 import type { Peers } from "./peers.js";
 
-/** What a job starts with when its entry is first seen. */
-export type Beginning = Partial<Job> & Pick<Job, "turn">;
-
-/** Keeps the database, this page's ledger and the other tabs in step. Every change to an entry goes through it. */
+/**
+ * Keeps the database, this page's jobs and the other tabs in step. Every change to an entry goes through it. New
+ * entries are learned in their order of storing, so whatever is ahead of a known one is known too.
+ */
 export class Entries {
-  readonly database = new Database();
-  readonly ledger = new Ledger();
+  readonly database = new Database(() => {
+    this.#lastSeq = 0;
+  });
+  readonly jobs = new Map<string, Job>();
+  readonly failed = new Set<Job>();
+  /** This page's own writes, until they are among `jobs`. */
+  readonly arriving = new Map<string, Job>();
   readonly subscribers = new Set<() => void>();
-  /** Counts this governor's calls and the entries that it hears of. Those there at the start have turn 0. */
-  turn = 0;
-  loaded = false;
-  /** Loading has failed at least once. */
-  unavailable = false;
+  bytes = 0;
   readonly #peers: Peers;
-  readonly #touched: (job: Job, before?: Stored) => void;
+  readonly #touched: (job: Job) => void;
+  /** How many waiting entries are on each line, and leased to each holder. */
+  readonly #counts = new Map<string, number>();
+  #lastSeq = 0;
   #loading?: Promise<void>;
   #news?: Ref[];
   #visible = false;
 
-  constructor(peers: Peers, touched: (job: Job, before?: Stored) => void) {
+  constructor(peers: Peers, touched: (job: Job) => void) {
     this.#peers = peers;
     this.#touched = touched;
   }
 
-  /** Resolves once the ledger has been read. A failure is tried again by the next to ask. */
+  get waiting(): number {
+    return this.jobs.size - this.failed.size;
+  }
+
+  isWaiting(job: Job): boolean {
+    return this.jobs.get(job.record.id) === job && job.record.state === "waiting";
+  }
+
+  /** Whether any waiting entry is on this line, or leased to this holder. */
+  uses(lineOrHolder: string): boolean {
+    return this.#counts.has(lineOrHolder);
+  }
+
+  /** Resolves once the entries have been read. A failure is tried again by the next to ask. */
   load(): Promise<void> {
     this.#loading ??= this.reload().catch((error) => {
       this.#loading = undefined;
-      this.unavailable = true;
       throw error;
     });
     return this.#loading;
@@ -40,65 +56,67 @@ export class Entries {
 
   /** Reads everything, which also finds what a tab changed and did not live to announce. */
   async reload(): Promise<void> {
-    const missing = new Map(this.ledger.jobs);
-    for (const record of await this.database.all()) {
+    const missing = new Map(this.jobs);
+    for (const record of await this.database.after(0)) {
       missing.delete(record.id);
       this.#learn(record, record);
     }
     for (const { record } of missing.values()) this.#learn(record, undefined);
-    this.loaded = true;
   }
 
-  /** Takes in an entry that this page has just stored. */
-  added(record: Stored, beginning: Beginning): Job {
-    const job = this.#begin(record, beginning);
-    this.#announce(record);
-    return job;
+  async #catchUp() {
+    for (const record of await this.database.after(this.#lastSeq)) this.#learn(record, record);
+  }
+
+  /** Takes in entries that this page has just stored together. */
+  async added(records: Stored[]): Promise<void> {
+    for (const record of records) this.#announce(record);
+    if (records[0]?.seq !== this.#lastSeq + 1) await this.#catchUp().catch(ignore);
+    for (const record of records) if (this.arriving.has(record.id)) this.#learn(record, record);
+  }
+
+  /** Reads again the entries that another tab has changed. */
+  async refresh(refs: Ref[]): Promise<void> {
+    const known = refs.filter(({ id }) => this.jobs.has(id));
+    await Promise.all([known.length < refs.length && this.#catchUp(), ...known.map((ref) => this.update(ref))]);
   }
 
   /** Changes an entry, or with no `change` reads it again. */
-  async update(ref: Ref, change?: Change, read?: "order" | "request"): Promise<Found> {
-    const found = await this.database.update(ref, change, read);
+  async update(ref: Ref, change?: Change, withRequest?: boolean): Promise<Found> {
+    const found = await this.database.update(ref, change, withRequest);
     this.#learn(ref, found.record);
     if (found.changed) this.#announce(ref);
     return found;
   }
 
-  refresh(ref: Ref): void {
-    this.update(ref).catch(ignore);
-  }
-
-  #begin(record: Stored, beginning: Beginning) {
-    const job = { record, callers: [], awaitedElsewhere: !beginning.local, rounds: 0, ...beginning };
-    const known = this.ledger.jobs.get(record.id);
-    if (known) this.ledger.remove(known);
-    this.ledger.add(job);
-    this.#touched(job);
-    this.#announce();
-    return job;
-  }
-
   #learn({ id }: Ref, record: Stored | undefined) {
-    const job = this.ledger.jobs.get(id);
-    if (!job) {
-      if (record) this.#begin(record, { turn: this.loaded ? ++this.turn : 0 });
-      return;
-    }
-    const before = job.record;
-    if (record && JSON.stringify(record) === JSON.stringify(before)) return;
-    this.ledger.remove(job);
+    const known = this.jobs.get(id);
+    const job = known ?? (record && (this.arriving.get(id) ?? newJob(record)));
+    if (!job) return;
+    const shown = ({ state, status, reason, account }: Stored) => `${[state, status, reason, account]}`;
+    if (!known || !record || shown(record) !== shown(job.record)) this.#announce();
+    if (known) this.#count(job, -1);
     if (record) {
-      job.record = record;
-      this.ledger.add(job);
+      job.record = { init: job.record.init, ...record };
+      this.#lastSeq = Math.max(this.#lastSeq, record.seq);
+      this.arriving.delete(id);
+      this.#count(job, 1);
     }
-    this.#touched(job, before);
-    if (
-      record?.state !== before.state ||
-      record.status !== before.status ||
-      record.reason !== before.reason ||
-      record.account !== before.account
-    )
-      this.#announce();
+    this.#touched(job);
+  }
+
+  #count(job: Job, change: 1 | -1) {
+    const { id, state, bytes, lines, holder } = job.record;
+    this.bytes += change * bytes;
+    if (change > 0) this.jobs.set(id, job);
+    else this.jobs.delete(id);
+    if (state === "failed") this.failed[change > 0 ? "add" : "delete"](job);
+    else
+      for (const key of [holder, ...lines]) {
+        const count = (this.#counts.get(key) ?? 0) + change;
+        if (count) this.#counts.set(key, count);
+        else this.#counts.delete(key);
+      }
   }
 
   /** Tells the other tabs of a change that was made here, or with no `ref` tells the subscribers. */

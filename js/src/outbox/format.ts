@@ -1,7 +1,7 @@
 // The stored format, which docs/outbox.md describes. Every later release must open it.
+import { ORDERED, WRITE } from "../call/constants.js";
 import type { FetchCall } from "../call/fetch-call.js";
 import type { GovernedInit } from "../call/types.js";
-import { ORDERED, WRITE } from "./flags.js";
 import type { OutboxEntry } from "./types.js";
 
 export const FORMAT_VERSION = 1;
@@ -31,6 +31,8 @@ export interface Stored extends Omit<OutboxEntry, "key"> {
   notBefore: number;
   /** Who has the lease, or `""`. */
   holder: string;
+  /** What the governor must know of it before its request is read. Where it is missing, the request has the same. */
+  init?: GovernedInit;
 }
 
 /** A record of the `requests` store, under its entry's `id`: the rest of what is sent. */
@@ -48,20 +50,28 @@ export const accountOf = (name: string, owner: string): string => JSON.stringify
 export const queuesOf = ({ account, lines }: Pick<Stored, "account" | "lines">): string[] =>
   lines.map((line) => account + line);
 
-/** The first letter of a line says what kind it is. */
-export const SERIAL_LINE = "s";
-export const URL_LINE = "u";
-export const LATEST_LINE = "w";
-/** Writes with one `latest` key and URL, which may collapse. */
-export const TWIN_LINE = "t";
-
-export function linesOf({ flags, url, options: { latest, serial } }: FetchCall): string[] {
-  const lines = serial === undefined ? [] : [SERIAL_LINE + serial];
-  if (flags & ORDERED) lines.push(URL_LINE + url.split("#")[0]);
-  if (flags & WRITE && latest !== undefined)
-    lines.push(LATEST_LINE + latest, `${TWIN_LINE}${url.split("#")[0]} ${latest}`);
+/** The first letter of a line says what kind it is: serial, URL, latest write, or twin, which is the last two together. */
+export function linesOf({ flags, url, range, options: { latest, serial } }: FetchCall): string[] {
+  const lines = serial === undefined ? [] : [`s${serial}`];
+  const part = url.split("#")[0] + (range && ` ${range}`);
+  if (flags & ORDERED) lines.push(`u${part}`);
+  if (flags & WRITE && latest !== undefined) lines.push(`w${latest}`, `t${part} ${latest}`);
   return lines;
 }
+
+/** The lines on which a newer write makes an older one's content out of date. */
+export const overwrites = (line: string): boolean => /^[ut]/.test(line);
+
+export const initOf = (
+  { headers, init: { priority, attemptTimeout, announce } }: StoredRequest,
+  cost = 0,
+): GovernedInit => ({
+  headers,
+  priority,
+  attemptTimeout,
+  announce,
+  cost,
+});
 
 export function entryOf({ id, method, url, latest, serial, state, createdAt, status, reason }: Stored): OutboxEntry {
   return { id, method, url, key: latest ?? serial, state, createdAt, status, reason };

@@ -1,9 +1,9 @@
+import { ONE_SHOT } from "../call/constants.js";
 import type { FetchCall } from "../call/fetch-call.js";
-import type { Found } from "./database.js";
 import type { Entries } from "./entries.js";
-import { ignore, outboxError } from "./errors.js";
-import { ONE_SHOT } from "./flags.js";
-import { type Fields, linesOf, queuesOf, randomId, type Stored, type StoredRequest } from "./format.js";
+import { outboxError } from "./errors.js";
+import { type Fields, initOf, linesOf, queuesOf, randomId, type Stored, type StoredRequest } from "./format.js";
+import type { Job } from "./job.js";
 import type { Peers } from "./peers.js";
 import type { OutboxError, OutboxOptions } from "./types.js";
 
@@ -16,9 +16,11 @@ export const MAX_AGE_MS = 7 * 24 * 3600 * 1000;
 const LARGE_BYTES = 16 << 10;
 
 /** A durable call in the form in which it is stored. */
-export interface Draft {
+interface Draft {
   record: Stored;
   request: StoredRequest;
+  /** Reads a body that is not a string into `request`. */
+  read?(): Promise<void>;
 }
 
 const full = () =>
@@ -37,7 +39,25 @@ function checkStorable(headers: Fields, store: OutboxOptions["store"] = []) {
       );
 }
 
-async function draft(call: FetchCall, options: OutboxOptions, account: Promise<string>): Promise<Draft> {
+/** WebKit cannot read a file back out of a Request's form, so the form is encoded here, as HTML specifies. */
+function multipart(form: [string, FormDataEntryValue][], boundary: string): Blob {
+  const crlf = (text: string) => text.replace(/\r\n?|\n/g, "\r\n");
+  const quoted = (text: string) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
+  const parts = form.flatMap(([name, value]) => [
+    `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(crlf(name))}`,
+    ...(typeof value === "string"
+      ? [`\r\n\r\n${crlf(value)}`]
+      : [
+          `; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`,
+          value,
+        ]),
+    "\r\n",
+  ]);
+  return new Blob([...parts, `--${boundary}--\r\n`]);
+}
+
+/** Throws if the call cannot be stored. Its account is left to be filled in. */
+export function draftOf(call: FetchCall, options: OutboxOptions): Draft {
   if (call.flags & ONE_SHOT) throw outboxError("not-storable", "a stream body cannot be durable: pass a Blob");
   // This throws what fetch would, and so refuses a URL with a user name or password.
   const copy = call.copy();
@@ -46,15 +66,18 @@ async function draft(call: FetchCall, options: OutboxOptions, account: Promise<s
     throw outboxError("not-storable", 'a "no-cors" write cannot be durable: its answer cannot be read');
   const headers = [...copy.headers];
   checkStorable(headers, options.store);
-  const { latest, serial, priority, attemptTimeout, announce, collapse = call.method !== "PATCH" } = call.options;
-  const given = call.body;
+  const { latest, serial, priority, attemptTimeout, announce, collapse = method !== "PATCH" } = call.options;
+  const { size = 0, init: given, form } = call.args ?? {};
+  const init = { mode, credentials, cache, redirect, referrer, referrerPolicy, integrity };
   // A string is taken as it is: reading takes a task, which a closing page may not have.
-  const body = typeof given === "string" ? given : call.size === 0 ? null : await copy.arrayBuffer();
+  const body = typeof given?.body === "string" ? given.body : null;
+  const request: StoredRequest = { headers, body, init: { ...init, priority, attemptTimeout, announce } };
   const createdAt = Date.now();
+  const otherBytes = `${url}${headers}`.length;
   const record: Stored = {
     seq: 0,
     id: randomId(),
-    account: await account,
+    account: "",
     method,
     url,
     latest,
@@ -63,23 +86,24 @@ async function draft(call: FetchCall, options: OutboxOptions, account: Promise<s
     signed: !!options.headers,
     lines: linesOf(call),
     queues: [],
-    bytes: (body instanceof ArrayBuffer ? body.byteLength : body ? call.size : 0) + `${url}${headers}`.length,
+    bytes: (size || 0) + otherBytes,
     state: "waiting",
     createdAt,
     expiresAt: createdAt + MAX_AGE_MS,
     notBefore: 0,
     holder: "",
+    init: initOf(request, call.cost),
   };
-  record.queues = queuesOf(record);
-  const init = { mode, credentials, cache, redirect, referrer, referrerPolicy, integrity };
-  return { record, request: { headers, body, init: { ...init, priority, attemptTimeout, announce } } };
+  const read = async () => {
+    const boundary = copy.headers.get("content-type")?.split("boundary=")[1];
+    request.body = await (form && boundary ? multipart(form, boundary) : copy).arrayBuffer();
+    record.bytes = request.body.byteLength + otherBytes;
+  };
+  return { record, request, read: body === null && size !== 0 ? read : undefined };
 }
 
-interface Arrival {
-  draft?: Draft;
-  refused?: boolean;
-  /** With `known`, the ledger has every entry that is ahead of this one. */
-  stored(draft: Draft, known: boolean): void;
+interface Arrival extends Draft {
+  ready?: boolean;
   refuse(error: unknown): void;
 }
 
@@ -87,8 +111,9 @@ interface Arrival {
 export class Intake {
   readonly #entries: Entries;
   readonly #peers: Peers;
-  readonly #arrivals: Arrival[] = [];
-  /** Admitted, and not yet in the ledger. */
+  /** In call order, until a transaction is begun for them. */
+  readonly #arrivals = new Set<Arrival>();
+  /** Admitted, and not yet stored. */
   #count = 0;
   #bytes = 0;
   /** Of the bodies being read into memory, before they can be admitted. */
@@ -96,88 +121,70 @@ export class Intake {
   #flushing = false;
   /** The batch whose transaction was begun last, until it ends. */
   #newest?: Arrival[];
-  /** The entry stored last, if the ledger had every entry ahead of it. */
-  #last?: Stored;
 
   constructor(entries: Entries, peers: Peers) {
     this.#entries = entries;
     this.#peers = peers;
   }
 
-  /** Calls one of `stored` and `refuse`, in the same microtask as the outcome is known. */
-  take(call: FetchCall, options: OutboxOptions, account: Promise<string>, arrival: Arrival): void {
-    this.#arrivals.push(arrival);
-    account.catch(ignore);
-    Promise.all([this.#draft(call, options, account), this.#entries.load()])
-      .then(([ready]) => {
-        const { jobs, bytes } = this.#entries.ledger;
-        if (jobs.size + this.#count >= MAX_ENTRIES || bytes + this.#bytes + ready.record.bytes > MAX_BYTES)
-          throw full();
-        this.#reserve(ready, 1);
-        arrival.draft = ready;
-      })
-      .catch((error) => {
-        arrival.refused = true;
-        arrival.refuse(error);
-      })
-      .then(() => {
-        if (!this.#flushing) queueMicrotask(() => this.#flush());
-        this.#flushing = true;
-      });
-  }
-
-  async #draft(call: FetchCall, options: OutboxOptions, account: Promise<string>) {
-    const size = call.size || 0;
-    if (this.#bytes + this.#readingBytes + size > MAX_BYTES) throw full();
-    this.#readingBytes += size;
+  async take(job: Job, draft: Draft, refuse: Arrival["refuse"]): Promise<void> {
+    const { record } = draft;
+    const { bytes } = record;
+    const entries = this.#entries;
+    const arrival: Arrival = { ...draft, refuse };
+    this.#arrivals.add(arrival);
+    entries.arriving.set(record.id, job);
+    job.storedIn = this.#peers.stretch();
+    this.#readingBytes += bytes;
     try {
-      return await draft(call, options, account);
-    } finally {
-      this.#readingBytes -= size;
+      const fits = this.#bytes + this.#readingBytes <= MAX_BYTES;
+      await Promise.all([fits ? draft.read?.() : Promise.reject(full()), job.owned, entries.load()]);
+      if (entries.jobs.size + this.#count >= MAX_ENTRIES || entries.bytes + this.#bytes + record.bytes > MAX_BYTES)
+        throw full();
+      this.#reserve(record, 1);
+      arrival.ready = true;
+    } catch (error) {
+      this.#arrivals.delete(arrival);
+      refuse(error);
     }
+    this.#readingBytes -= bytes;
+    if (!this.#flushing) queueMicrotask(() => this.#flush());
+    this.#flushing = true;
   }
 
-  #reserve({ record }: Draft, sign: number) {
+  #reserve({ bytes }: Stored, sign: number) {
     this.#count += sign;
-    this.#bytes += sign * record.bytes;
+    this.#bytes += sign * bytes;
   }
 
   #flush() {
     this.#flushing = false;
-    const unready = this.#arrivals.findIndex(({ draft, refused }) => !draft && !refused);
     const batches: Arrival[][] = [[]];
-    for (const arrival of this.#arrivals.splice(0, unready < 0 ? Infinity : unready)) {
-      if (!arrival.draft) continue;
-      if (arrival.draft.record.bytes > LARGE_BYTES) batches.push([arrival], []);
+    for (const arrival of this.#arrivals) {
+      if (!arrival.ready) break;
+      this.#arrivals.delete(arrival);
+      if (arrival.record.bytes > LARGE_BYTES) batches.push([arrival], []);
       else batches.at(-1)?.push(arrival);
     }
     for (const batch of batches) if (batch.length) void this.#store(batch);
   }
 
-  /** Nothing can be between two entries with consecutive numbers, which spares a run on one key a look-up each. */
-  #known({ record, behind }: Found): boolean {
-    const { seq, queues } = record as Stored;
-    const last = this.#last;
-    const known = !behind || (last?.seq === seq - 1 && queues.every((queue) => last.queues.includes(queue)));
-    this.#last = known ? record : undefined;
-    return known;
-  }
-
   async #store(batch: Arrival[]) {
-    const drafts = batch.map(({ draft }) => draft as Draft);
-    for (const { record } of drafts) record.holder = this.#peers.enter();
+    const records = batch.map(({ record }) => record);
+    for (const record of records) Object.assign(record, { holder: this.#peers.enter(), queues: queuesOf(record) });
     this.#newest = batch;
-    const add = () => this.#entries.database.add(drafts);
+    const add = () => this.#entries.database.add(batch);
     // Chromium counts a large write against those begun beside it, until it is refused. A second try keeps the order
     // only if nothing has been begun since.
     const again = (error: OutboxError) =>
       error.code === "outbox-full" && this.#newest === batch ? add() : Promise.reject(error);
-    const [result] = await Promise.allSettled([add().catch(again)]);
+    await add()
+      .catch(again)
+      .then(
+        () => this.#entries.added(records),
+        (error) => batch.map(({ refuse }) => refuse(error)),
+      );
     if (this.#newest === batch) this.#newest = undefined;
-    for (const [i, arrival] of batch.entries()) {
-      this.#reserve(drafts[i] as Draft, -1);
-      if (result.status === "fulfilled") arrival.stored(drafts[i] as Draft, this.#known(result.value[i] as Found));
-      else arrival.refuse(result.reason);
-    }
+    for (const record of records) this.#reserve(record, -1);
   }
 }

@@ -4,12 +4,10 @@ import { ignore } from "./errors.js";
 import { FORMAT_VERSION, randomId } from "./format.js";
 
 const CHANNEL = `${NAME}-${FORMAT_VERSION}`;
-const LIFECYCLE = ["freeze", "resume"];
+const LIFECYCLE = ["freeze", "resume", "pagehide", "pageshow"];
 const PING_MS = 1000;
 /** A holder that misses this many pings in a row has crashed or is frozen. Counted, since the asker may stall too. */
 const MAX_MISSED = 5;
-/** A gap this long between two signs of our own life may have been a stall, in which a lease could be taken. */
-const STALL_MS = PING_MS;
 
 /** What one outbox tells the others on the origin. */
 export interface News {
@@ -19,10 +17,7 @@ export interface News {
   hurry?: string[];
   replaced?: [older: string, newer: Ref];
   answered?: [id: string, answer: Answer];
-}
-
-interface Message extends News {
-  from: string;
+  /** Asks a holder for a sign of life. */
   ping?: string;
   left?: boolean;
 }
@@ -47,12 +42,12 @@ export class Peers {
   /** Our name on leases, or `""` while we hold none. Each busy spell has a new one. */
   self = "";
   readonly #listener: Listener;
-  readonly #channel: BroadcastChannel & { unref?(): void } = new BroadcastChannel(CHANNEL);
+  readonly #listening = new AbortController();
   readonly #watched = new Map<string, { missed: number; stop(): void }>();
   readonly #gone = new Set<string>();
-  #locked?: Promise<void>;
+  #channel?: BroadcastChannel & { unref?(): void };
+  #locked?: Promise<unknown>;
   #unlock = ignore;
-  #closed = false;
   /** While the page is frozen: the news that callers here are waiting for. */
   #saved?: News[];
   #stretch = 0;
@@ -60,63 +55,67 @@ export class Peers {
 
   constructor(listener: Listener) {
     this.#listener = listener;
+    this.#open();
+    for (const type of LIFECYCLE)
+      globalThis.addEventListener?.(type, this, { capture: true, signal: this.#listening.signal });
+  }
+
+  #open() {
+    this.#channel = new BroadcastChannel(CHANNEL);
     this.#channel.unref?.();
-    this.#channel.onmessage = ({ data }: MessageEvent<Message>) => {
+    this.#channel.onmessage = ({ data }: MessageEvent<News & { from: string }>) => {
       if (this.#saved) {
-        const id = (data.answered ?? data.replaced)?.[0];
-        if (id && listener.awaits(id)) this.#saved.push(data);
+        if (this.#listener.awaits((data.answered ?? data.replaced)?.[0] ?? "")) this.#saved.push(data);
         return;
       }
       const watch = this.#watched.get(data.from);
       if (watch) watch.missed = 0;
       this.#gone.delete(data.from);
-      if (data.left) {
-        if (watch) this.#lapse(data.from);
-      } else if (!data.ping) listener.hear(data);
+      if (data.left && watch) this.#lapse(data.from);
+      else if (!data.ping) this.#listener.hear(data);
       else if (data.ping === this.self) this.post({});
     };
-    for (const type of LIFECYCLE) globalThis.document?.addEventListener(type, this);
   }
 
   /**
    * Chromium delivers messages to a frozen page, though its timers and transactions stand still. So it must neither
-   * answer for its leases nor begin a transaction, which would hold up every other tab's.
+   * answer for its leases nor begin a transaction, which would hold up every other tab's. A lock or a message would
+   * keep a page from the back/forward cache.
    */
-  handleEvent({ type }: Event): void {
+  handleEvent({ type, persisted }: PageTransitionEvent): void {
+    if (type === "pagehide" && persisted) this.#hangUp();
+    if (type === "pagehide" || persisted === false) return;
     const saved = this.#saved;
     this.#saved = type === "freeze" ? [] : undefined;
     this.#stretch++;
     this.rest();
-    if (!saved) return;
-    for (const news of saved) this.#listener.hear(news);
+    if (this.#saved) return;
+    if (!this.#channel) this.#open();
+    for (const news of saved ?? []) this.#listener.hear(news);
     this.#listener.lapsed();
   }
 
   /** Returns the name to put on a lease. */
   enter(): string {
-    if (this.self || this.#closed) return this.self;
+    if (this.self) return this.self;
     this.self = randomId();
     const left = new Promise<void>((resolve) => {
       this.#unlock = resolve;
     });
-    const { locks } = navigator;
-    this.#locked =
-      locks &&
-      new Promise((granted) => {
-        const hold = () => {
-          granted();
-          return left;
-        };
-        locks.request(lockOf(this.self), hold).catch(() => granted());
-      });
+    this.#locked = new Promise((granted) => {
+      const hold = () => {
+        granted(true);
+        return left;
+      };
+      (navigator.locks?.request(lockOf(this.self), hold) ?? Promise.reject()).catch(granted);
+    });
     return this.self;
   }
 
   /** Numbers the stretches of time in which we were answering pings throughout, and so cannot have lost a lease. */
   stretch(): number {
-    const now = Date.now();
-    if (Math.abs(now - this.#aliveAt) > STALL_MS) this.#stretch++;
-    this.#aliveAt = now;
+    if (Math.abs(Date.now() - this.#aliveAt) > PING_MS) this.#stretch++;
+    this.#aliveAt = Date.now();
     return this.#stretch;
   }
 
@@ -127,13 +126,12 @@ export class Peers {
   }
 
   /** Waits for our lock, so that nobody who hears of a lease takes its holder for dead. */
-  post(message: Omit<Message, "from">): void {
+  post(news: News): void {
     const from = this.self;
     Promise.resolve(this.#locked).then(() => {
-      // A write that is stored after `close` is still news to the governors that go on.
-      const channel = this.#closed ? new BroadcastChannel(CHANNEL) : this.#channel;
-      channel.postMessage({ ...message, from });
-      if (this.#closed) channel.close();
+      const channel = this.#channel ?? new BroadcastChannel(CHANNEL);
+      channel.postMessage({ ...news, from });
+      if (channel !== this.#channel) channel.close();
     });
   }
 
@@ -152,7 +150,7 @@ export class Peers {
       else this.post({ ping: holder });
     }, PING_MS);
     const watch = {
-      missed: 1,
+      missed: 0,
       stop: () => {
         clearInterval(timer);
         waiting.abort();
@@ -160,12 +158,8 @@ export class Peers {
       },
     };
     this.#watched.set(holder, watch);
-    this.post({ ping: holder });
-    navigator.locks
-      ?.request(lockOf(holder), { mode: "shared", signal: waiting.signal }, () => {
-        if (!waiting.signal.aborted) this.#lapse(holder);
-      })
-      .catch(ignore);
+    const freed = () => waiting.signal.aborted || this.#lapse(holder);
+    navigator.locks?.request(lockOf(holder), { mode: "shared", signal: waiting.signal }, freed).catch(ignore);
   }
 
   #lapse(holder: string) {
@@ -180,13 +174,16 @@ export class Peers {
     this.#gone.clear();
   }
 
-  close(): void {
-    if (this.#closed) return;
-    if (this.self) this.#channel.postMessage({ from: this.self, left: true });
-    this.#closed = true;
-    this.#channel.close();
-    for (const type of LIFECYCLE) globalThis.document?.removeEventListener(type, this);
+  #hangUp() {
+    if (this.self) this.#channel?.postMessage({ from: this.self, left: true });
+    this.#channel?.close();
+    this.#channel = undefined;
     this.leave();
     this.rest();
+  }
+
+  close(): void {
+    this.#listening.abort();
+    this.#hangUp();
   }
 }

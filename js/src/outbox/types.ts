@@ -2,8 +2,8 @@ export interface OutboxOptions {
   /** Keeps this governor's entries from others on the origin that have other credentials. Default: `""`. */
   name?: string;
   /**
-   * Whose outbox this is now, or `null` when nobody is signed in. Checked before each send. `durable` needs it: an app
-   * without accounts says `owner: () => ""`.
+   * Whose outbox this is now, or `null` when nobody is signed in. Checked before each send, and before any write that
+   * has had to wait. `durable` needs it: an app without accounts says `owner: () => ""`.
    */
   owner?: () => string | null | Promise<string | null>;
   /** Credentials, which are never stored: headers to add to each attempt. */
@@ -29,7 +29,7 @@ export interface OutboxEntry {
    * What the status does not tell:
    * - `redirected`: the answer came from elsewhere, such as a login page. It waits for `retry` or the next visit.
    * - `expired`: it failed by waiting for 7 days.
-   * - `overtaken`: it failed, and a newer write to its URL has been accepted since. Only `retry(id)` sends it.
+   * - `overtaken`: it failed or kept failing, and a newer write to its URL has gone since. Only `retry(id)` sends it.
    * - `unowned`: it was stored with no owner, so it may be another user's. Only `retry(id)` sends it, as this one's.
    */
   reason?: "redirected" | "expired" | "overtaken" | "unowned";

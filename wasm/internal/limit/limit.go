@@ -104,7 +104,7 @@ type Flight struct {
 	// Counted means that a quota had room for it when it left.
 	Counted bool
 
-	node   list.Node[Flight]
+	node   list.Node[*Flight]
 	number uint64
 	// rate is the pace at which it left, and weight its share of that pace.
 	rate, weight float64
@@ -133,7 +133,7 @@ type Limit struct {
 	scatter               scatter
 	reserve               Reserve
 
-	flights              list.List[Flight]
+	flights              list.List[*Flight]
 	sent                 uint64
 	lastSentAt, latency  Millis
 	lastEndAt, troubleAt Millis

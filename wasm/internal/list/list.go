@@ -1,5 +1,6 @@
 // Package list is a doubly linked list whose nodes live inside its items, so that joining and leaving allocate
 // nothing. Only this package writes the fields; they are exported because the core is compiled without inlining.
+// Items are pointers, so that the module holds one copy of this code for all of them.
 package list
 
 // List is empty when zero.
@@ -16,20 +17,20 @@ type Node[T any] struct {
 	_              Incomparable
 	Previous, Next *Node[T]
 	List           *List[T]
-	Item           *T
+	Item           T
 }
 
 // First returns nil for an empty list.
-func (l *List[T]) First() *T { return l.Head.Get() }
+func (l *List[T]) First() T { return l.Head.Get() }
 
 // Last returns nil for an empty list.
-func (l *List[T]) Last() *T { return l.Tail.Get() }
+func (l *List[T]) Last() T { return l.Tail.Get() }
 
 // PushBack puts n, which must be in no list, at the end.
-func (l *List[T]) PushBack(n *Node[T], item *T) { l.InsertAfter(l.Tail, n, item) }
+func (l *List[T]) PushBack(n *Node[T], item T) { l.InsertAfter(l.Tail, n, item) }
 
 // InsertAfter puts n, which must be in no list, after previous, or at the front if that is nil.
-func (l *List[T]) InsertAfter(previous, n *Node[T], item *T) {
+func (l *List[T]) InsertAfter(previous, n *Node[T], item T) {
 	n.List, n.Item, n.Previous = l, item, previous
 	if previous == nil {
 		n.Next, l.Head = l.Head, n
@@ -45,11 +46,11 @@ func (l *List[T]) InsertAfter(previous, n *Node[T], item *T) {
 }
 
 // Get returns the node's item, or nil for no node.
-func (n *Node[T]) Get() *T {
-	if n == nil {
-		return nil
+func (n *Node[T]) Get() (item T) {
+	if n != nil {
+		item = n.Item
 	}
-	return n.Item
+	return item
 }
 
 // Unlink takes n out of its list, if it is in one.
@@ -73,7 +74,7 @@ func (n *Node[T]) Unlink() {
 }
 
 // Each visits the items in order. The visit may unlink its own item, and no other.
-func (l *List[T]) Each(visit func(*T)) {
+func (l *List[T]) Each(visit func(T)) {
 	for n := l.Head; n != nil; {
 		item := n.Item
 		n = n.Next

@@ -4,10 +4,15 @@ package order
 // its place.
 func (t *Ties) Replaceable() ID {
 	older := t.twin.Previous.Get()
-	if older == nil || older.ties.author != t.author || !t.serial.follows(&older.ties.serial) || !t.url.follows(&older.ties.url) {
+	if older == nil || !t.replaces(older.ties) || !t.serial.follows(&older.ties.serial) || !t.url.follows(&older.ties.url) {
 		return 0
 	}
 	return older.id()
+}
+
+func (t *Ties) replaces(older *Ties) bool {
+	return t.twin.line != nil && t.twin.line == older.twin.line && t.collapsible && older.collapsible &&
+		t.kind == older.kind && t.credential == older.credential
 }
 
 // Replacement returns the write after t on its key and URL.
@@ -72,6 +77,7 @@ func (t *Ties) Yield() ID {
 	if t.leader != nil {
 		newest.Follow(t.leader)
 	}
+	newest.span = t.span
 	theirs := newest.orderTickets()
 	for i, ticket := range t.orderTickets() {
 		if ticket.line != nil {

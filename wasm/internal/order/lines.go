@@ -1,8 +1,9 @@
 // Package order says which calls must wait for each other, which replace each other, and which share a request.
 //
 // A call has a ticket on up to three lines: its latest key, its serial key and its URL. It may be sent when it is
-// first on all of them. Every line is in call order, so the oldest call is first on all of its own and there can be
-// no deadlock. The package knows calls only by their IDs, and leaves it to its caller to act.
+// first on all of them, where neighbours that write disjoint ranges of a URL count as one. Every line is in call
+// order, so the oldest call is first on all of its own and there can be no deadlock. The package knows calls only by
+// their IDs, and leaves it to its caller to act.
 package order
 
 import (
@@ -18,8 +19,12 @@ type Call struct {
 	ID    ID
 	Write bool
 	// Ordered keeps call order with the other Ordered calls to its Resource.
-	Ordered                  bool
+	Ordered bool
+	// Collapsible may replace, and be replaced by, a write like it with its Latest key. Both or neither are Durable.
+	Collapsible, Durable     bool
 	Method, Origin, Resource string
+	// Range is a PUT's Content-Range, or empty.
+	Range string
 	// Latest and Serial are keys, and Variant is all else that a shared read must have in common. Empty means none.
 	Latest, Serial, Variant string
 	// Credential is who makes the call. Writes with different ones never collapse.
@@ -28,17 +33,20 @@ type Call struct {
 	Private bool
 }
 
+func (c *Call) whole() bool { return c.Method == "DELETE" || c.Method == "PUT" && c.Range == "" }
+
 // Book holds the lines of one governor. Its zero value is empty.
 type Book struct {
 	lines  map[string]*line
 	shares shares
 	joined uint64
+	freed  []ID
 }
 
 // A line holds the calls on one key. A key's first byte says what kind of line it is.
 type line struct {
 	key     string
-	tickets list.List[ticket]
+	tickets list.List[*ticket]
 }
 
 const (
@@ -51,7 +59,7 @@ const (
 )
 
 type ticket struct {
-	list.Node[ticket]
+	list.Node[*ticket]
 	line *line
 	ties *Ties
 }
@@ -62,13 +70,17 @@ type Ties struct {
 	number uint64
 
 	read, rival, write, serial, url, twin ticket
-	keyed                                 bool
-	// author is a write's method and credential.
-	author string
+	keyed, collapsible                    bool
+	// whole means that it replaces or deletes all of its resource.
+	whole      bool
+	credential string
+	// kind is equal for writes with one method, range and durability.
+	kind uint32
+	span span
 
 	leader    *Ties
-	followers list.List[Ties]
-	following list.Node[Ties]
+	followers list.List[*Ties]
+	following list.Node[*Ties]
 	sharing   sharing
 }
 
@@ -79,13 +91,20 @@ func (b *Book) Join(c *Call) *Ties {
 	if c.Serial != "" {
 		b.join(&t.serial, t, serialLine+c.Serial)
 	}
+	if c.Write {
+		t.collapsible, t.credential = c.Collapsible, ascii.Clone(c.Credential)
+	}
 	if c.Ordered {
+		t.whole, t.span = c.whole(), parseSpan(c.Range)
 		b.join(&t.url, t, urlLine+c.Resource)
+		t.joinRun()
 	}
 	switch {
 	case c.Latest == "":
 	case c.Write:
-		t.author = c.Method + " " + c.Credential
+		if t.kind = ascii.Hash(c.Method + c.Range); c.Durable {
+			t.kind++
+		}
 		b.join(&t.write, t, writeLine+c.Latest)
 		b.join(&t.twin, t, twinLine+c.Resource+" "+c.Latest)
 	default:
@@ -110,39 +129,61 @@ func (b *Book) join(t *ticket, ties *Ties, key string) {
 	l.tickets.PushBack(&t.Node, t)
 }
 
-// leave returns the call that is now first on the line, if that is what leaving changed.
-func (b *Book) leave(t *ticket) *Ties {
-	l, wasFirst := t.line, t.Previous == nil
-	if l == nil {
-		return nil
+func (b *Book) leave(t *ticket) {
+	if l := t.line; l != nil {
+		b.stepOut(t)
+		if t.line = nil; l.tickets.Size == 0 {
+			delete(b.lines, l.key)
+		}
 	}
+}
+
+// stepOut unlinks a ticket, and notes the calls that are at the front of its line for that.
+func (b *Book) stepOut(t *ticket) {
+	next, wasFirst := t.Next, t.Previous == nil
 	t.Unlink()
-	t.line = nil
-	if l.tickets.Size == 0 {
-		delete(b.lines, l.key)
-	} else if wasFirst {
-		return l.tickets.First().ties
+	if !wasFirst || next == nil || t.runsWith(next.Item) {
+		return
 	}
-	return nil
+	for first := next.Item; next != nil && (next.Item == first || first.runsWith(next.Item)); next = next.Next {
+		b.freed = append(b.freed, next.Item.ties.id)
+	}
 }
 
 // Outdate takes a read off its Latest key: it has no caller or body left to supersede.
 func (b *Book) Outdate(t *Ties) {
 	if t != nil {
+		b.freed = b.freed[:0]
 		b.leave(&t.read)
 		b.leave(&t.rival)
 	}
 }
 
-// Leave lets the calls behind t go on, and returns those that are now first on all of their lines.
-func (b *Book) Leave(t *Ties) (freed [4]ID) {
+// Leave lets the calls behind t go on. It returns those that have come to the front of a line, in a slice that is
+// valid until the book next changes.
+func (b *Book) Leave(t *Ties) []ID {
 	b.shares.withdraw(t)
-	for i, ticket := range t.orderTickets() {
-		if next := b.leave(ticket); next != nil && next.First() {
-			freed[i] = next.id
+	b.freed = b.freed[:0]
+	for _, ticket := range t.orderTickets() {
+		b.leave(ticket)
+	}
+	return b.freed
+}
+
+// Requeue moves t to the back of its lines, and returns what Leave would. So that lines stay in one order, the caller
+// then does the same for every later call that has yet to be sent.
+func (b *Book) Requeue(t *Ties) []ID {
+	b.freed = b.freed[:0]
+	for _, ticket := range t.orderTickets() {
+		if ticket.line != nil {
+			b.stepOut(ticket)
+			ticket.line.tickets.PushBack(&ticket.Node, ticket)
 		}
 	}
-	return freed
+	b.joined++
+	t.number = b.joined
+	t.joinRun()
+	return b.freed
 }
 
 // WithLatest returns the calls with a Latest key and then, if serial is set, those with that Serial key.
@@ -159,11 +200,11 @@ func (t *Ties) orderTickets() [4]*ticket { return [...]*ticket{&t.write, &t.seri
 
 // First reports whether no earlier call must go before this one.
 func (t *Ties) First() bool {
-	return t.write.Previous == nil && t.serial.Previous == nil && t.url.Previous == nil
+	return t.write.Previous == nil && t.serial.Previous == nil && (t.url.Previous == nil || t.url.runsWith(t.url.line.tickets.Head.Item))
 }
 
-// Keyed reports whether the call has a Serial key, or is a write with a Latest key.
-func (t *Ties) Keyed() bool { return t != nil && t.keyed }
+// Serial reports whether the call is on the line of a Serial key.
+func (t *Ties) Serial() bool { return t.serial.line != nil }
 
 // Ordered reports whether later calls may have to wait for this one.
 func (t *Ties) Ordered() bool { return t != nil && (t.keyed || t.url.line != nil) }

@@ -69,7 +69,7 @@ type route struct {
 	score               int
 	probedAt, recheckMs Millis
 	tested              bool
-	node                list.Node[route]
+	node                list.Node[*route]
 }
 
 // Flight is one attempt, from when it is sent until it gives up its slot.
@@ -88,20 +88,20 @@ type Flight struct {
 
 	// closedUntil is what the server had stated when it left.
 	closedUntil Millis
-	node        list.Node[Flight]
+	node        list.Node[*Flight]
 }
 
 // Table holds the routes of one scope. Its zero value is empty.
 type Table struct {
 	// Flights are oldest first.
-	Flights list.List[Flight]
+	Flights list.List[*Flight]
 	// Version changes whenever a call's cover may have.
 	Version uint64
 
 	routes map[string]*route
 	// scratch is where names are spelled.
 	scratch []byte
-	all     list.List[route]
+	all     list.List[*route]
 	// wildcards counts the routes for any credential.
 	wildcards int
 	// witnesses are the latest calls with evidence, which a new one is compared with.

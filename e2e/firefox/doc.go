@@ -1,2 +1,0 @@
-// Package firefox runs the JavaScript cases of e2e/browser in Firefox, under the build tag "all".
-package firefox
