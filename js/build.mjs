@@ -92,7 +92,7 @@ async function buildShim(outdir) {
   await Promise.all([
     build({ ...shim, mangleCache, plugins }),
     build({ ...options, entryPoints: ["js/src/outbox.ts"], external: ["./index.js"], plugins }),
-    build({ ...options, entryPoints: { devtools: "js/src/devtools/index.ts" } }),
+    build({ ...options, entryPoints: { devtools: "js/src/devtools/index.ts", xhr: "js/src/xhr.ts" } }),
     build({
       ...options,
       entryPoints: ["js/src/react.ts"],

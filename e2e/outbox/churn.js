@@ -29,7 +29,7 @@ export async function churn(seed, writes) {
     await pause(random() * 3);
     init.signal.throwIfAborted();
     if (luck < 0.1) return new Response("", { status: luck < 0.05 ? 500 : 401 });
-    if (!key || !keys.has(key)) applied[kind].push(Number(n));
+    if (!key || !keys.has(key)) applied[kind]?.push(Number(n));
     keys.add(key);
     if (luck < 0.2) throw new TypeError("the answer was lost");
     return new Response(n);
@@ -51,6 +51,7 @@ export async function churn(seed, writes) {
     const init = { ...KINDS[kind], body, durable, signal: leaving.signal };
     const check = async (response) => {
       const heard = Number(await response.text().catch(() => n));
+      if (durable && response.status === 500 && /put|note/.test(kind)) return; // It was overtaken.
       if (durable && !(response.ok && (kind === "note" ? heard >= n : heard === n))) faults.push(`${n} heard ${heard}`);
     };
     settling.push(governor.fetch(`/api/${kind}`, init).then(check, () => {}));
@@ -58,20 +59,26 @@ export async function churn(seed, writes) {
     if (random() < 0.15) pause(random() * 20).then(() => leaving.abort());
     if (random() < 0.4) await pause(random() * 10);
     if (random() < 0.03) {
+      // This one is told that the governor has closed once it is stored, and so are all before it.
+      settling.push(governor.fetch("/api/last", { method: "POST", body: "last", durable: true }).catch(() => {}));
       governor.close();
       await Promise.all(settling);
       [governor, settling] = [open(), []];
     }
   }
   await Promise.all(settling);
-  while ((await (await bystander.outbox()).list()).length) await pause(10);
+  const waiting = async () => (await (await bystander.outbox()).list()).some(({ reason }) => reason !== "overtaken");
+  while (await waiting()) await pause(10);
+  const overtaken = (await (await bystander.outbox()).list()).length;
   clearInterval(nudging);
   governor.close();
   bystander.close();
 
   for (const [kind, order] of Object.entries(applied))
     if (order.some((n, i) => n <= order[i - 1])) faults.push(`${kind} was applied as ${order}`);
-  for (const [kind, n] of promised)
-    if (!(kind === "note" ? applied.note.at(-1) >= n : applied[kind].includes(n))) faults.push(`${kind} ${n} was lost`);
+  const lost = promised.filter(
+    ([kind, n]) => !(kind === "note" ? applied.note.at(-1) >= n : applied[kind].includes(n)),
+  );
+  if (lost.length > overtaken || lost.some(([kind]) => !/put|note/.test(kind))) faults.push(`lost: ${lost}`);
   return faults;
 }

@@ -1,6 +1,6 @@
 import { DURABLE, HELD, ORDERED, WRITE } from "./call/constants.js";
 import { rejection } from "./call/errors.js";
-import type { FetchCall } from "./call/fetch-call.js";
+import type { Early } from "./call/fetch-call.js";
 import { RequestCall } from "./fetch/request.js";
 import type { Host } from "./host.js";
 import { OUTBOX_DATABASE } from "./outbox/database-name.js";
@@ -18,7 +18,7 @@ export function awaitOutbox(host: Host, imported?: typeof openOutbox): () => Pro
   let store: Promise<Outbox> | undefined;
   /** Set while it is not known whether the outbox holds a write that a new one must not overtake. */
   let unknown = "indexedDB" in globalThis;
-  const durable: FetchCall[] = [];
+  const early: Early[] = [];
   const letGo = () => {
     if (store) return;
     unknown = false;
@@ -31,12 +31,15 @@ export function awaitOutbox(host: Host, imported?: typeof openOutbox): () => Pro
   };
   const load = () => {
     store ??= Promise.resolve(imported ? { openOutbox: imported } : import("./outbox/index.js")).then(
-      ({ openOutbox }) => openOutbox(host, RequestCall, rejection, durable.splice(0)),
+      ({ openOutbox }) => openOutbox(host, RequestCall, rejection, early.splice(0)),
       (cause) => {
         const error = new Error('flyball: the outbox could not be loaded. Import "flyball/outbox" to bundle it', {
           cause,
         });
-        for (const call of durable.splice(0)) call.abort(error);
+        for (const [call, reject] of early.splice(0)) {
+          reject?.(error);
+          call.abort(error);
+        }
         store = undefined;
         letGo();
         throw error;
@@ -48,7 +51,11 @@ export function awaitOutbox(host: Host, imported?: typeof openOutbox): () => Pro
   host.keeping = {
     holds(call) {
       const { flags, options } = call;
-      if (flags & DURABLE) return durable.push(call) && load();
+      if (flags & DURABLE) {
+        early.push([call, call.reject]);
+        call.reject = undefined;
+        return load();
+      }
       return (
         (unknown || store) && flags & WRITE && (flags & ORDERED || (options.latest ?? options.serial) !== undefined)
       );

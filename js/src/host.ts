@@ -1,6 +1,6 @@
 import { type Call, type Engine, type Message, RELEASED, WAITING } from "./call/call.js";
 import { now } from "./call/clock.js";
-import { DEFAULT_MAX_QUEUE, HELD, REPEATED, SENT, WRITE } from "./call/constants.js";
+import { DEFAULT_MAX_QUEUE, DURABLE, HELD, REPEATED, SENT, WRITE } from "./call/constants.js";
 import { defer } from "./call/defer.js";
 import { GovernorError } from "./call/errors.js";
 import type { Keepable, Keeping } from "./call/fetch-call.js";
@@ -119,7 +119,7 @@ export class Host implements Keepable {
   submit<T>(make: () => Call): Promise<T> {
     return new Promise((resolve, reject) => {
       const call = make();
-      let { signal } = call.options;
+      const { signal } = call.options;
       if (signal?.aborted) {
         // Bad arguments come first, as with fetch, and a body that is a stream is cancelled.
         if (call.method)
@@ -133,10 +133,10 @@ export class Host implements Keepable {
       call.resolve = resolve;
       call.reject = reject;
       if (call.method && this.keeping.holds(call as RequestCall)) call.flags |= HELD;
-      ({ signal } = call.options); // the outbox minds a durable caller's
       this.calls.add(call);
       this.queued++;
-      if (signal) follow(signal, call);
+      // The outbox minds a durable caller's signal.
+      if (signal && !(call.flags & DURABLE)) follow(signal, call);
       this.emit("called", call);
       this.engine.submit(call);
       if ((call.flags & (WRITE | REPEATED)) === WRITE && this.calls.has(call)) this.writes.watch(call as RequestCall);

@@ -1,4 +1,4 @@
-import { GovernorError, inWebKit } from "flyball";
+import { GovernorError } from "flyball";
 import {
   between,
   clock,
@@ -8,6 +8,7 @@ import {
   governNow,
   HOLD,
   idle,
+  inWebKit,
   ok,
   otherServer,
   outcomes,

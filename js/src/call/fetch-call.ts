@@ -1,4 +1,5 @@
 import type { Call, Owner } from "./call.js";
+import type { WithForm } from "./form.js";
 import type { GovernedInit } from "./types.js";
 
 /** Fetch's arguments as they were at the call, in a form that can be sent again. */
@@ -6,11 +7,9 @@ export interface Arguments {
   /** A URL as the caller wrote it, or a Request that only we hold. */
   input: string | Request;
   /** Fetch's own options, without `signal`. */
-  init: RequestInit;
+  init: WithForm;
   /** The body's size in bytes, as nearly as deciding on `keepalive` needs; NaN if it is not known. */
   size: number;
-  /** The body's fields, if it was given as a FormData. */
-  form?: [string, FormDataEntryValue][];
 }
 
 /** A call to `fetch`, as the engines and the outbox see it. */
@@ -38,6 +37,9 @@ export interface Keeper {
   /** The core's verdict on the call's outcome, or none from the gate. `value` is a wait, or the ID of `other`. */
   judged(verdict?: number, value?: number, other?: FetchCall): void;
 }
+
+/** A durable call made before the outbox had loaded. Its caller hears of no rejection until it has been stored. */
+export type Early = [call: FetchCall, reject: Call["reject"]];
 
 /** What the governor asks of its outbox. */
 export interface Keeping {

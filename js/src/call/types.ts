@@ -82,6 +82,8 @@ export interface GovernedInit extends RequestInit, CallOptions {
   idempotencyKey?: string | boolean;
   /** Stored in IndexedDB before sending and until accepted. Implies `idempotencyKey`. Default `false`. */
   durable?: boolean;
+  /** Needs `fetch: xhrFetch`, from `flyball/xhr`. It starts again from 0 for each attempt. */
+  onUploadProgress?: (progress: { loaded: number; total: number }) => void;
   /** Overrides the governor's `announce`. */
   announce?: boolean;
 }

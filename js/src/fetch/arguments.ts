@@ -1,4 +1,5 @@
 import type { Arguments } from "../call/fetch-call.js";
+import type { WithForm } from "../call/form.js";
 import { CALL_RULES, check } from "../call/options.js";
 import type { GovernedInit } from "../call/types.js";
 import { copyHeaders } from "./headers.js";
@@ -30,7 +31,7 @@ export const referrerOf = ({ referrer, referrerPolicy }: Request): RequestInit =
 
 /** Reads the arguments now, so that later changes to them make no difference, however late the request is sent. */
 export function readArguments(input: RequestInfo | URL, given: GovernedInit | undefined): Given {
-  const init: RequestInit = {};
+  const init: WithForm = {};
   const options: GovernedInit = {};
   for (const name in given) {
     const value = given[name as never];
@@ -77,8 +78,8 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   for (const name in request) delete init[name as keyof RequestInit];
   delete init.body; // Firefox's Request has no such property
   const size = body == null && request.body !== null ? NaN : sizeOf(body);
-  const form = body instanceof FormData ? [...body] : undefined;
-  const read = { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size, form };
+  if (body instanceof FormData) init.formFields = [...body];
+  const read = { input: request, init: { ...init, ...referrerOf(request) }, options, oneShot, size };
   // A Request does not tell the size of its body, which a save needs in case it has to leave with `keepalive`.
   if (Number.isNaN(size) && !oneShot && options.latest !== undefined) measure(read, request).catch(() => {});
   return read;

@@ -13,6 +13,7 @@ export class Caller {
   constructor({ resolve, reject, options: { signal, timeout } }: FetchCall, timedOut: () => Error) {
     this.#resolve = resolve;
     this.#reject = reject;
+    if (signal?.aborted) this.reject(signal.reason);
     signal?.addEventListener("abort", () => this.reject(signal.reason), { signal: this.#listening.signal });
     if (timeout && timeout < MAX_DELAY_MS) this.#timer = setTimeout(() => this.reject(timedOut()), timeout);
   }

@@ -1,5 +1,5 @@
 import type { rejection } from "../call/errors.js";
-import type { FetchCall, Keepable } from "../call/fetch-call.js";
+import type { Early, FetchCall, Keepable } from "../call/fetch-call.js";
 import { Caller } from "./caller.js";
 import { Entries } from "./entries.js";
 import { ignore, outboxError, ownerError } from "./errors.js";
@@ -20,8 +20,8 @@ const OWNER_LOOK_MS = 1000;
 /** How long other writes wait for the entries to be read. Some browsers have been known never to answer. */
 const LOAD_MS = 10_000;
 
-/** Opens one governor's side of the origin's outbox, and takes over the durable calls that have been `waiting` for it. */
-export function openOutbox(host: Keepable, Call: CallClass, error: typeof rejection, waiting: FetchCall[]): Outbox {
+/** Opens one governor's side of the origin's outbox, and takes over the durable calls that came `early`. */
+export function openOutbox(host: Keepable, Call: CallClass, error: typeof rejection, early: Early[]): Outbox {
   const options = (host.options as { outbox?: OutboxOptions }).outbox ?? {};
   const considerAll = () => scheduler.consider(...entries.jobs.values());
   const peers: Peers = new Peers({
@@ -66,6 +66,7 @@ export function openOutbox(host: Keepable, Call: CallClass, error: typeof reject
     const draft = draftOf(call, options);
     const job = newJob(draft.record, new Caller(call, () => error("timeout")));
     if (!call.failure) port.attach(call, job);
+    else if (!host.closed) rejectCallers(job, call.failure[0]);
     job.owned = parts.account().then((account) => {
       if (!account)
         throw outboxError("signed-out", "nobody is signed in (outbox.owner gave null), so the write was not stored");
@@ -116,10 +117,13 @@ export function openOutbox(host: Keepable, Call: CallClass, error: typeof reject
   };
 
   for (const call of host.calls as Set<FetchCall>) if (isHeld(call) && !isDurable(call)) scheduler.held.add(call);
-  for (const call of waiting) {
+  for (const [call, reject] of early) {
     try {
-      if ((call.failure?.[0] as { code?: string })?.code !== "cancelled") keep(call);
+      call.reject = reject;
+      if ((call.failure?.[0] as { code?: string })?.code === "cancelled") throw call.failure?.[0];
+      keep(call);
     } catch (refusal) {
+      reject?.(refusal);
       call.abort(refusal);
     }
   }

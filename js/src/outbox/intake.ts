@@ -1,5 +1,6 @@
 import { ONE_SHOT } from "../call/constants.js";
 import type { FetchCall } from "../call/fetch-call.js";
+import { bodyOf } from "../call/form.js";
 import type { Entries } from "./entries.js";
 import { outboxError } from "./errors.js";
 import { type Fields, initOf, linesOf, queuesOf, randomId, type Stored, type StoredRequest } from "./format.js";
@@ -39,23 +40,6 @@ function checkStorable(headers: Fields, store: OutboxOptions["store"] = []) {
       );
 }
 
-/** WebKit cannot read a file back out of a Request's form, so the form is encoded here, as HTML specifies. */
-function multipart(form: [string, FormDataEntryValue][], boundary: string): Blob {
-  const crlf = (text: string) => text.replace(/\r\n?|\n/g, "\r\n");
-  const quoted = (text: string) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
-  const parts = form.flatMap(([name, value]) => [
-    `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(crlf(name))}`,
-    ...(typeof value === "string"
-      ? [`\r\n\r\n${crlf(value)}`]
-      : [
-          `; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`,
-          value,
-        ]),
-    "\r\n",
-  ]);
-  return new Blob([...parts, `--${boundary}--\r\n`]);
-}
-
 /** Throws if the call cannot be stored. Its account is left to be filled in. */
 export function draftOf(call: FetchCall, options: OutboxOptions): Draft {
   if (call.flags & ONE_SHOT) throw outboxError("not-storable", "a stream body cannot be durable: pass a Blob");
@@ -67,7 +51,7 @@ export function draftOf(call: FetchCall, options: OutboxOptions): Draft {
   const headers = [...copy.headers];
   checkStorable(headers, options.store);
   const { latest, serial, priority, attemptTimeout, announce, collapse = method !== "PATCH" } = call.options;
-  const { size = 0, init: given, form } = call.args ?? {};
+  const { size = 0, init: given } = call.args ?? {};
   const init = { mode, credentials, cache, redirect, referrer, referrerPolicy, integrity };
   // A string is taken as it is: reading takes a task, which a closing page may not have.
   const body = typeof given?.body === "string" ? given.body : null;
@@ -95,8 +79,7 @@ export function draftOf(call: FetchCall, options: OutboxOptions): Draft {
     init: initOf(request, call.cost),
   };
   const read = async () => {
-    const boundary = copy.headers.get("content-type")?.split("boundary=")[1];
-    request.body = await (form && boundary ? multipart(form, boundary) : copy).arrayBuffer();
+    request.body = await (given?.formFields ? await bodyOf(copy, given) : copy).arrayBuffer();
     record.bytes = request.body.byteLength + otherBytes;
   };
   return { record, request, read: body === null && size !== 0 ? read : undefined };

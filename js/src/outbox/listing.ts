@@ -45,6 +45,7 @@ export function listingOf(parts: Parts, scheduler: Scheduler): Outbox {
       const jobs = id === undefined ? own.filter((job) => !outdated(job)) : all;
       const revive = (listed: Stored, now: Stored): Stored | undefined => {
         if (now.account !== listed.account) return; // Another user has just taken it.
+        if (id === undefined && (now.state !== listed.state || now.reason === "overtaken")) return;
         if (now.state === "waiting" && now.account === account)
           return now.notBefore ? { ...now, notBefore: 0 } : undefined;
         const owned = { ...now, account, expiresAt: Date.now() + MAX_AGE_MS };
