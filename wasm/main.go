@@ -28,10 +28,10 @@ func main() {}
 // text views the input in place. The governor copies what it keeps.
 func text(length int32) string { return unsafe.String(&input[0], length) }
 
-// request reads the method, URL, latest key, serial key, variant, credential, range and scope, one to a line.
+// request reads the method, URL, latest key, serial key, variant, credential, range, group and scope, one to a line.
 func request(lines string) (r governor.Request) {
 	r.Scope = lines
-	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant, &r.Credential, &r.Range} {
+	for _, field := range [...]*string{&r.Method, &r.URL, &r.Latest, &r.Serial, &r.Variant, &r.Credential, &r.Range, &r.Group} {
 		*field, r.Scope, _ = ascii.Cut(r.Scope, '\n')
 	}
 	return r
@@ -105,9 +105,9 @@ func overhear(now, attemptAgeMs float64, flags uint32, status int32, facts uint3
 }
 
 //go:wasmexport release
-func release(now float64, id uint32, bodyDone int32) {
+func release(now float64, id uint32, body int32) {
 	g.Advance(now)
-	g.Release(governor.ID(id), bodyDone != 0)
+	g.Release(governor.ID(id), governor.Body(body))
 }
 
 //go:wasmexport abort
@@ -134,16 +134,10 @@ func rush(now float64, id uint32, urgency int32) {
 	g.Rush(governor.ID(id), governor.Urgency(urgency))
 }
 
-//go:wasmexport cancel
-func cancel(now float64, length int32) {
+//go:wasmexport steer
+func steer(now float64, order, length int32) {
 	g.Advance(now)
-	g.Cancel(text(length))
-}
-
-//go:wasmexport flush
-func flush(now float64, length int32) {
-	g.Advance(now)
-	g.Flush(text(length))
+	g.Steer(governor.Order(order), text(length))
 }
 
 //go:wasmexport online

@@ -265,3 +265,13 @@ func TestAFullOutboxLeavesTheQueueToOtherCalls(t *testing.T) {
 		await until(async () => (await listed()).length === 5)`)
 	page.expect("200,200,200", `Promise.all([1, 2, 3].map(() => describe(governor.fetch("/ping"))))`)
 }
+
+func TestCancellingAllLeavesEntriesStored(t *testing.T) {
+	a := newApp(t)
+	page := a.visit(`await open().ready; governor.pause("orders"); write("one", { group: "orders" }); await untilListed("waiting"); governor.cancel()`)
+	page.expect("cancelled", `told.one`)
+	page.run(`governor.close(); open().pause("orders")`)
+	page.quiet()
+	page.run(`governor.resume()`)
+	a.next("one")
+}

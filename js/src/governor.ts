@@ -1,5 +1,6 @@
-import { NESTED, SENT } from "./call/constants.js";
-import { check, checkAll, FUNCTION, GOVERNOR_RULES, KEY } from "./call/options.js";
+import { CANCEL, FLUSH, NESTED, PAUSE, PRIORITIES, RESUME, SENT } from "./call/constants.js";
+import { CALL_RULES, check, checkAll, FUNCTION, GOVERNOR_RULES, KEY, type Rule, refuse } from "./call/options.js";
+import type { TraceListener } from "./call/types.js";
 import { awaitOutbox } from "./durable.js";
 import { parentRequest, RequestCall } from "./fetch/request.js";
 import { Host } from "./host.js";
@@ -7,19 +8,28 @@ import { map } from "./map.js";
 import { Tasks } from "./task.js";
 import type { Governor, GovernorOptions } from "./types.js";
 
+/** More keys than an app has on screen, so that only a leak reaches it. */
+const MAX_PAUSED_KEYS = 100_000;
+
 /** Whether this is one of the governor's own attempts, come back through a global fetch that leads to the governor. */
 function isPassingThrough(host: Host, input: RequestInfo | URL, init?: RequestInit) {
-  if (globalThis.fetch === host.firstFetch || (host.options.fetch && globalThis.fetch !== host.governed)) return false;
-  const parent = parentRequest(host, init?.signal);
+  const { fetch } = host.options;
+  if (globalThis.fetch === host.firstFetch || (fetch && !host.replaced && globalThis.fetch !== host.governed))
+    return false;
   const urlOf = (given: unknown) => `${(given as Request)?.url ?? given}`;
-  return parent && (parent.flags & NESTED || [parent.url, urlOf(parent.given)].includes(urlOf(input)));
+  const isFor = (call: RequestCall) => [call.url, urlOf(call.given)].includes(urlOf(input));
+  // A wrapped fetch that has awaited something, and made a Request of its own, is known only by its URL.
+  const own = input instanceof Request && !init && ([...host.wrapped] as RequestCall[]).find(isFor);
+  const parent = parentRequest(host, init?.signal) ?? own;
+  if (parent) host.wrapped.delete(parent);
+  return parent && (parent.flags & NESTED || isFor(parent));
 }
 
 /** Returns at once. The core loads in the background, and calls made meanwhile do not wait for it. */
 export function createGovernor(given: GovernorOptions = {}): Governor {
   checkAll(given, GOVERNOR_RULES);
   const fetch: Governor["fetch"] = (input, init) => {
-    if (isPassingThrough(host, input, init)) return host.firstFetch.call(undefined, input, init);
+    if (isPassingThrough(host, input, init)) return (host.replaced ?? host.firstFetch).call(undefined, input, init);
     return host.submit(() => new RequestCall(host, input, init));
   };
   const host: Host = new Host({ ...given }, fetch);
@@ -32,25 +42,61 @@ export function createGovernor(given: GovernorOptions = {}): Governor {
   };
 
   const tasks = new Tasks(host);
+  const { paused } = host;
+
+  /** Orders given together take effect together. */
+  const steer = (order: number, key?: string) => {
+    if (key !== undefined) check("the key", key, KEY);
+    host.engine.steer(order, key);
+    host.stepSoon();
+  };
+
+  /** Whatever has wrapped the governor since is left in place. */
+  const uninstall = () => {
+    if (globalThis.fetch === fetch) globalThis.fetch = host.replaced ?? host.firstFetch;
+    host.replaced = undefined;
+  };
 
   return {
     fetch,
     run: tasks.run,
     map: (items, task, options) => map(tasks.runnerFor(task, options?.signal), 2 * tasks.slots, items, task, options),
     cancel(key) {
-      check("the key", key, KEY);
-      host.engine.cancel(key);
-      host.stepSoon();
+      steer(CANCEL, key);
+      if (key === undefined) host.keeping.cancel?.();
     },
     flush(key) {
       check("the key", key, KEY);
-      host.engine.flush(key);
+      steer(FLUSH, key);
       host.step();
+    },
+    pause(key) {
+      if (paused.size >= MAX_PAUSED_KEYS) refuse("the keys paused", `at most ${MAX_PAUSED_KEYS}`, key);
+      steer(PAUSE, key);
+      paused.add(key);
+    },
+    resume(key) {
+      steer(RESUME, key);
+      if (key === undefined) paused.clear();
+      paused.delete(key);
+    },
+    prioritize(key, priority) {
+      check("the key", key, KEY);
+      check("priority", priority, CALL_RULES.priority as Rule);
+      steer(PRIORITIES[priority], key);
+    },
+    install() {
+      if (globalThis.fetch !== fetch) host.replaced ??= globalThis.fetch;
+      globalThis.fetch = fetch;
+      return uninstall;
     },
     snapshot: () => host.snapshot(),
     subscribe: (listener) => listen(host.subscribers, listener),
-    trace(listener) {
-      const stop = listen(host.tracers, listener);
+    trace(listener, options) {
+      check("the listener", listener, FUNCTION);
+      const heard: TraceListener = (event, ...rest) =>
+        (event !== "ended" || options?.ended) && listener(event, ...rest);
+      const stop = listen(host.tracers, heard);
       for (const call of host.calls) {
         if (call.resolve) listener("called", call);
         if (call.resolve && call.phase === SENT) listener("sent", call);
@@ -59,6 +105,9 @@ export function createGovernor(given: GovernorOptions = {}): Governor {
     },
     outbox,
     ready: host.ready,
-    close: () => host.close(),
+    close() {
+      uninstall();
+      host.close();
+    },
   };
 }

@@ -1,6 +1,6 @@
 import { type Call, type Engine, type Message, RELEASED, WAITING } from "./call/call.js";
 import { now } from "./call/clock.js";
-import { DEFAULT_MAX_QUEUE, DURABLE, HELD, REPEATED, SENT, WRITE } from "./call/constants.js";
+import { DEFAULT_MAX_QUEUE, DURABLE, HELD, PAUSE, REPEATED, SENT, STREAMING, UNREAD, WRITE } from "./call/constants.js";
 import { defer } from "./call/defer.js";
 import { GovernorError } from "./call/errors.js";
 import type { Keepable, Keeping } from "./call/fetch-call.js";
@@ -34,6 +34,10 @@ export class Host implements Keepable {
   readonly subscribers = new Set<(snapshot: Snapshot) => void>();
   readonly tracers = new Set<TraceListener>();
   readonly firstFetch = globalThis.fetch;
+  /** The global fetch that `install` has replaced. */
+  replaced?: typeof fetch;
+  readonly wrapped = new Set<Call>();
+  readonly paused = new Set<string | undefined>();
   readonly maxQueue: number;
   readonly ready: Promise<void>;
   readonly #tabs?: Tabs;
@@ -75,7 +79,7 @@ export class Host implements Keepable {
   }
 
   get fetch(): typeof fetch {
-    const send = this.options.fetch ?? globalThis.fetch;
+    const send = this.options.fetch ?? this.replaced ?? globalThis.fetch;
     return send === this.governed ? this.firstFetch : send;
   }
 
@@ -100,6 +104,7 @@ export class Host implements Keepable {
     this.state = state;
     this.now = now();
     const calls = [...this.calls];
+    for (const key of this.paused) engine.steer(PAUSE, key);
     // The engine changes again if the core traps on the way.
     const each = (give: (call: Call) => void) => {
       for (const call of calls) if (this.engine === engine) give(call);
@@ -110,7 +115,8 @@ export class Host implements Keepable {
       if (!this.calls.has(call)) return;
       if (call.failure) engine.abort(call);
       if (call.outcome) engine.finish(call);
-      else if (call.phase === RELEASED) engine.release(call, false);
+      else if (call.phase === RELEASED) engine.release(call, UNREAD);
+      else if (call.streaming) engine.release(call, STREAMING);
     });
     this.step();
   }

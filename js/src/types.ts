@@ -12,7 +12,8 @@ export interface TaskContext {
   readonly signal: AbortSignal;
 }
 
-export interface MapOptions extends Pick<CallOptions, "signal" | "priority" | "timeout" | "attemptTimeout" | "retry"> {
+export interface MapOptions
+  extends Pick<CallOptions, "signal" | "group" | "priority" | "timeout" | "attemptTimeout" | "retry"> {
   /** Most items taken from the input whose results have not been consumed. Default: twice the tasks' slots. */
   highWaterMark?: number;
   /** Yield results in input order, not as they finish. Default `true`. */
@@ -31,15 +32,26 @@ export interface Governor {
     task: (item: T, context: TaskContext & { readonly index: number }) => R | PromiseLike<R>,
     options?: MapOptions,
   ): AsyncGenerator<R, void>;
-  /** Rejects the reads, tasks and unsent writes with this `latest` or `serial` key as `cancelled`. */
-  cancel(key: string): void;
+  /**
+   * Rejects the reads, tasks and unsent writes with this `latest`, `serial` or `group` key as `cancelled`, and aborts a
+   * group's uploads. With no key it rejects all that is unsent, and leaves durable writes stored.
+   */
+  cancel(key?: string): void;
+  /** Sends no more of the calls with this key, those to come included, or with no key of any. What is in flight goes on. */
+  pause(key?: string): void;
+  /** Ends the pause of this key, or with no key every pause. */
+  resume(key?: string): void;
+  /** Gives the waiting calls with this key a priority. Those that it raises are the next of that priority to go. */
+  prioritize(key: string, priority: RequestPriority): void;
+  /** Puts the governor behind the global `fetch`. Returns a function that undoes it, as `close` does too. */
+  install(): () => void;
   /** Ends the debounce of the calls with this `latest` key. */
   flush(key: string): void;
   snapshot(): Snapshot;
   /** Calls `listener` after changes, at most once a task. Returns a function that stops it. */
   subscribe(listener: (snapshot: Snapshot) => void): () => void;
   /** Reports each step of each call, starting with those under way. Returns a function that stops it. */
-  trace(listener: TraceListener): () => void;
+  trace(listener: TraceListener, options?: { ended?: boolean }): () => void;
   /** Loads the store of `durable` writes. */
   outbox(): Promise<Outbox>;
   /** Resolves when the core has taken over; rejects if it could not. Nothing needs to wait for it. */

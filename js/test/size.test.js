@@ -13,7 +13,7 @@ function assertFits(t, files, budget) {
   assert.ok(size <= budget, `${size} bytes with Brotli is over the budget of ${budget}`);
 }
 
-test("the core fits its budget", (t) => assertFits(t, [pathOf("flyball/flyball.wasm")], 426_000));
+test("the core fits its budget", (t) => assertFits(t, [pathOf("flyball/flyball.wasm")], 429_000));
 
 test("the JavaScript that every page loads fits its budget", async (t) => {
   const entryPoints = [pathOf("flyball")];
@@ -22,7 +22,7 @@ test("the JavaScript that every page loads fits its budget", async (t) => {
   for (const file of files) {
     for (const { kind, path } of metafile.inputs[file].imports) if (kind === "import-statement") files.add(path);
   }
-  assertFits(t, [...files], 14_300);
+  assertFits(t, [...files], 14_900);
 });
 
 test("an app that uses nothing from the package bundles none of it", async () => {

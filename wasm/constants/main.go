@@ -41,6 +41,8 @@ func main() {
 			g.Again: "again", g.Paused: "paused", g.Accepted: "accepted", g.Failed: "failed", g.Strayed: "strayed",
 			g.Overtaken: "overtaken", g.Replaced: "replaced",
 		}},
+		{"UNREAD", g.Unread}, {"READ", g.Read}, {"STREAMING", g.Streaming},
+		{"FLUSH", g.Flush}, {"CANCEL", g.Cancel}, {"PAUSE", g.Pause}, {"RESUME", g.Resume},
 		{"CODES", g.CodeNames}, {"REASONS", g.ReasonNames},
 		{"BACKGROUND", g.Background}, {"HIDING", g.Hiding}, {"CLOSING", g.Closing}, {"LEAVING", g.Leaving},
 	} {

@@ -84,10 +84,11 @@ const (
 	ForRate
 	ForBreaker
 	ForTab
+	ForApp
 )
 
 // ReasonNames are the reasons as the JavaScript API spells them, from ForStorage on.
-var ReasonNames = [...]string{"storage", "debounce", "order", "joined", "backoff", "slot", "pause", "quota", "rate", "breaker", "tab"}
+var ReasonNames = [...]string{"storage", "debounce", "order", "joined", "backoff", "slot", "pause", "quota", "rate", "breaker", "tab", "suspended"}
 
 func (g *Governor) emit(kind ActionKind, c *call, value float64) {
 	g.actions = append(g.actions, Action{Kind: kind, Call: c.id, Value: value})

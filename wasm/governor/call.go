@@ -23,16 +23,19 @@ const (
 	waiting state = 1 << 4
 	holding state = 1 << 5
 
-	held     = waiting | 1
-	sleeping = waiting | 2 // debouncing or backing off
-	blocked  = waiting | 3 // behind an earlier call on one of its lines
-	joined   = waiting | 4 // a follower of another call
-	queued   = waiting | 5
-	sent     = holding | 1
-	reading  = holding | 2
+	held      = waiting | 1
+	sleeping  = waiting | 2 // debouncing or backing off
+	blocked   = waiting | 3 // behind an earlier call on one of its lines
+	joined    = waiting | 4 // a follower of another call
+	queued    = waiting | 5
+	suspended = waiting | 6 // the app has paused one of its keys
+	sent      = holding | 1
+	reading   = holding | 2
 	// lingering has been delivered and holds nothing, but its body can still be superseded or time out.
 	lingering state = 1
 	done      state = 2
+	// streaming has given up its slot, but counts against a limit on connections.
+	streaming state = 3
 )
 
 type call struct {
@@ -112,7 +115,7 @@ func (g *Governor) Submit(r *Request) {
 	s.calls++
 	s.arrivals.mark(g.now, arrivalSpanMs)
 
-	if r.Latest != "" || r.Serial != "" || r.Variant != "" || c.flags&Write != 0 {
+	if r.Latest != "" || r.Serial != "" || r.Group != "" || r.Variant != "" || c.flags&Write != 0 {
 		g.tie(c, r, origin, madeAt)
 	}
 	if c.flags&(Sent|Delivered) != 0 {
@@ -189,6 +192,9 @@ func (g *Governor) advance(c *call) {
 		g.enter(c, sleeping)
 	case c.ties == nil:
 		g.enqueue(c)
+	case c.ties.Paused():
+		g.enter(c, suspended)
+		g.disband(c)
 	case !c.ties.First():
 		g.enter(c, blocked)
 	case !g.share(c):
@@ -218,9 +224,7 @@ func (g *Governor) enter(c *call, next state) {
 		}
 		c.waitingSince = g.now
 		s.backlog.InsertAfter(s.backlog.Tail, &c.backlog, c)
-		if evictable := &g.evictable[c.priority]; c.priority != High && c.flags&Write == 0 && (c.ties == nil || !c.ties.Ordered()) {
-			evictable.InsertAfter(evictable.Tail, &c.evictable, c)
-		}
+		g.markEvictable(c)
 	} else if changed&waiting != 0 {
 		g.waiting--
 		if c.flags&Durable != 0 {
@@ -233,16 +237,28 @@ func (g *Governor) enter(c *call, next state) {
 	if freed {
 		g.inFlight--
 		s.inFlight--
-		s.routes.End(&c.flight)
 	} else if next&holding != 0 && previous&holding == 0 {
 		g.inFlight++
 		s.inFlight++
 	}
-	if s.dirty.List == nil && (freed || previous == queued) {
+	if freed && next != streaming || previous == streaming {
+		s.routes.End(&c.flight, g.now)
+	}
+	if s.dirty.List == nil && (freed || previous == queued || previous == streaming) {
 		g.touch(s)
 	}
 	if c.timer.position != 0 || next == sleeping || c.deadline < Never || c.attemptTimeoutMs < Never || c.ties != nil {
 		g.arm(c)
+	}
+}
+
+// markEvictable lists a waiting call among those that may make room in a full queue, if it is one.
+func (g *Governor) markEvictable(c *call) {
+	if c.evictable.List != nil {
+		c.evictable.Unlink()
+	}
+	if evictable := &g.evictable[c.priority]; c.state&waiting != 0 && c.priority != High && c.flags&Write == 0 && (c.ties == nil || !c.ties.Ordered()) {
+		evictable.InsertAfter(evictable.Tail, &c.evictable, c)
 	}
 }
 
@@ -311,6 +327,8 @@ func (g *Governor) Why(id ID) Reason {
 		return ForOrder
 	case joined:
 		return ForLeader
+	case suspended:
+		return ForApp
 	case queued:
 		if w := g.gate(c); w.until > g.now {
 			return w.reason

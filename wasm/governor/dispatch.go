@@ -128,7 +128,7 @@ func (s *scope) precedes(a, b *call) bool {
 // choose takes the highest priority, unless a lower one has been passed over too often.
 func (s *scope) choose(ready *[priorities]*call) (chosen *call) {
 	for p, c := range ready {
-		if c != nil && (chosen == nil || s.passed[p] >= maxPassed) {
+		if c != nil && (chosen == nil || s.passed[p] >= maxPassed && chosen.flags&raised == 0) {
 			chosen = c
 		}
 	}
@@ -146,6 +146,9 @@ func (s *scope) served(ready *[priorities]*call, served Priority) {
 
 // gate says when a queued call may start.
 func (g *Governor) gate(c *call) (w wait) {
+	if g.paused {
+		return wait{until: Never, reason: ForApp}
+	}
 	s, cover := c.scope, c.queue.cover
 	if cover.Reach != nil {
 		w = g.limitGate(c, cover)
@@ -168,6 +171,7 @@ func (g *Governor) gate(c *call) (w wait) {
 
 func (g *Governor) limitGate(c *call, cover reach.Cover) wait {
 	r, d := cover.Reach, c.demand()
+	c.scope.routes.CountBodies(r, c.key.Path)
 	d.Standing, d.GiveUpAt = c.queue.standing, r.GiveUpAt(c.madeAt, c.retry.patienceMs)
 	at, reason := r.OpensAt(&d, g.now)
 	w := wait{until: min(at, g.now+longestSleepMs), reason: ForPause + Reason(reason)}

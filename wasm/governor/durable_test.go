@@ -120,7 +120,7 @@ func TestCancelAndFlushLeaveAnEntryThatWasTried(t *testing.T) {
 	tab := w.Open(Config{})
 	c := tab.Get("/n", stored, latest("k", 0))
 	w.RunFor(100)
-	tab.Event(func() { tab.Flush("k"); tab.Cancel("k") })
+	tab.Event(func() { tab.Steer(Flush, "k"); tab.Steer(Cancel, "k"); tab.Steer(Cancel, "") })
 	w.Run()
 	assert.Equal(t, []Verdict{Paused, Accepted}, c.Verdicts)
 	assert.Greater(t, c.TookMs(), 600_000.0)

@@ -93,14 +93,14 @@ func (g *Governor) learnOnly(s *scope, f *reach.Flight, a *limit.Answer) {
 	f.Call, f.MadeAt = g.sequence, f.SentAt
 	s.routes.Start(f, s.routes.Cover(f.Key, g.now))
 	g.learn(s, f, a)
-	s.routes.End(f)
+	s.routes.End(f, g.now)
 }
 
 func (s *scope) expireFlights(now Millis) {
 	s.remote = false
 	s.routes.Flights.Each(func(f *reach.Flight) {
 		if f.Tab != 0 && now-f.SentAt >= remoteFlightMs {
-			s.routes.End(f)
+			s.routes.End(f, now)
 		} else if f.Tab != 0 {
 			s.remote = true
 		}

@@ -68,7 +68,9 @@ type Governor struct {
 	typists typists
 	slice   slice
 	warned  bool
-	memory  memory
+	// paused means that the app has paused all calls.
+	paused bool
+	memory memory
 
 	// company means that another tab has been heard from. numbered counts the attempts that it has been told of.
 	company  bool

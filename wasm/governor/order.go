@@ -8,7 +8,7 @@ import "github.com/flyball/flyball/wasm/internal/order"
 func (g *Governor) tie(c *call, r *Request, origin string, madeAt Millis) {
 	c.ties = g.order.Join(&order.Call{
 		ID: c.id, Write: c.is(Write), Ordered: c.is(Ordered), Method: r.Method, Origin: origin, Resource: r.resource(),
-		Latest: r.Latest, Serial: r.Serial, Variant: r.Variant, Credential: r.Credential, Private: c.is(Private),
+		Latest: r.Latest, Serial: r.Serial, Group: r.Group, Variant: r.Variant, Credential: r.Credential, Private: c.is(Private),
 		Collapsible: c.is(Collapsible), Durable: c.is(Durable), Range: r.Range,
 	})
 	if r.Latest == "" {
@@ -95,7 +95,7 @@ func (g *Governor) share(c *call) bool {
 		return false
 	}
 	id, current := g.order.Identical(c.ties)
-	if leader := g.find(id); leader != nil && (leader.state == sent && current || leader.state != sent && leader.priority <= c.priority) {
+	if leader := g.find(id); leader != nil && (leader.state == sent && current || leader.state != sent && leader.state != suspended && leader.priority <= c.priority) {
 		g.follow(c, leader)
 		return true
 	}
@@ -113,25 +113,5 @@ func (g *Governor) Followed(id ID) bool {
 func (g *Governor) disband(leader *call) {
 	for id := leader.ties.Dismiss(); id != 0; id = leader.ties.Dismiss() {
 		g.advance(g.calls[id])
-	}
-}
-
-// Cancel rejects the reads, tasks and unsent writes with a Latest or Serial key.
-func (g *Governor) Cancel(key string) {
-	for _, id := range g.order.WithLatest(key, true) {
-		switch c := g.calls[id]; {
-		case c.state == done || c.is(Write) && !c.state.waits() || c.is(Repeated):
-		case c.is(Write):
-			g.refuse(c, CodeCancelled, g.now)
-		default:
-			g.leave(c, CodeCancelled)
-		}
-	}
-}
-
-// Flush ends the debounce of the calls with a Latest key.
-func (g *Governor) Flush(key string) {
-	for _, id := range g.order.WithLatest(key, false) {
-		g.endDebounce(g.calls[id])
 	}
 }

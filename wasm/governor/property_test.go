@@ -44,14 +44,15 @@ func (c *modelCall) limited() string { return fmt.Sprint(c.origin, c.path, c.Fla
 
 // model checks every action against the rules, knowing nothing of how the governor works.
 type model struct {
-	t      *rapid.T
-	g      *Governor
-	config Config
-	now    Millis
-	calls  []*modelCall
-	byID   map[ID]*modelCall
-	paused map[string]Millis // by origin and path
-	starts map[string][]Millis
+	t         *rapid.T
+	g         *Governor
+	config    Config
+	now       Millis
+	calls     []*modelCall
+	byID      map[ID]*modelCall
+	paused    map[string]Millis // by origin and path
+	starts    map[string][]Millis
+	suspended map[string]bool
 	// calm is true until a server has said anything, or an attempt may have timed out, that could hold a call back.
 	calm bool
 }
@@ -62,7 +63,7 @@ func TestProperties(t *testing.T) {
 			Concurrency: rapid.IntRange(0, 3).Draw(t, "concurrency"), MaxQueue: rapid.SampledFrom([]int{0, 3, 100}).Draw(t, "maxQueue"),
 			RateLimit: rapid.SampledFrom([]int{0, 0, 3}).Draw(t, "rate"), RateIntervalMs: 500, Seed: rapid.Uint64().Draw(t, "seed"),
 		}
-		m := &model{t: t, g: New(config), config: config, byID: map[ID]*modelCall{}, paused: map[string]Millis{}, starts: map[string][]Millis{}, calm: true}
+		m := &model{t: t, g: New(config), config: config, byID: map[ID]*modelCall{}, paused: map[string]Millis{}, starts: map[string][]Millis{}, suspended: map[string]bool{}, calm: true}
 		kindly := rapid.Bool().Draw(t, "kindly")
 		t.Repeat(map[string]func(*rapid.T){
 			"submit":  m.submit,
@@ -70,7 +71,7 @@ func TestProperties(t *testing.T) {
 			"answer":  func(t *rapid.T) { m.answer(t, kindly) },
 			"answer2": func(t *rapid.T) { m.answer(t, kindly) },
 			"release": func(t *rapid.T) {
-				m.release(m.pick(t, func(c *modelCall) bool { return c.delivered }), rapid.Bool().Draw(t, "bodyDone"))
+				m.release(m.pick(t, func(c *modelCall) bool { return c.delivered }), Body(rapid.IntRange(0, 2).Draw(t, "body")))
 			},
 			"abort": func(t *rapid.T) { m.g.Abort(m.pick(t, func(*modelCall) bool { return true }).ID) },
 			"proceed": func(t *rapid.T) {
@@ -80,7 +81,8 @@ func TestProperties(t *testing.T) {
 				m.g.Written(&m.pick(t, func(c *modelCall) bool { return c.Flags&Write != 0 }).Request)
 			},
 			"key": func(t *rapid.T) {
-				rapid.SampledFrom([]func(string){m.g.Cancel, m.g.Flush}).Draw(t, "verb")(rapid.SampledFrom([]string{"a", "b", "s"}).Draw(t, "key"))
+				order := Order(rapid.IntRange(0, int(Resume)).Draw(t, "order"))
+				m.steer(order, rapid.SampledFrom([]string{"a", "b", "s", "g", ""}).Draw(t, "key"))
 			},
 			"wait": func(t *rapid.T) { m.wait(rapid.SampledFrom([]Millis{1, 40, 350, 490, 2000, 40_000}).Draw(t, "ms")) },
 			"":     func(*rapid.T) { m.drain() },
@@ -114,6 +116,7 @@ func (m *model) submit(t *rapid.T) {
 	r.Priority = Priority(rapid.IntRange(0, 2).Draw(t, "priority"))
 	r.Latest = rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "latest")
 	r.Serial = rapid.SampledFrom([]string{"", "", "", "s"}).Draw(t, "serial")
+	r.Group = rapid.SampledFrom([]string{"", "", "g"}).Draw(t, "group")
 	r.DebounceMs = rapid.SampledFrom([]Millis{0, 100, Default}).Draw(t, "debounce")
 	r.TimeoutMs = rapid.SampledFrom([]Millis{Default, Default, 500}).Draw(t, "timeout")
 	r.AttemptTimeoutMs = rapid.SampledFrom([]Millis{Default, Default, Default, 200}).Draw(t, "attemptTimeout")
@@ -166,9 +169,30 @@ func (m *model) answer(t *rapid.T, kindly bool) {
 	m.g.Finish(c.ID, &o)
 }
 
-func (m *model) release(c *modelCall, bodyDone bool) {
-	c.reading = false
-	m.g.Release(c.ID, bodyDone)
+func (m *model) release(c *modelCall, body Body) {
+	c.reading = c.reading && body == Streaming && m.config.Concurrency > 0
+	m.g.Release(c.ID, body)
+}
+
+func (m *model) steer(order Order, key string) {
+	if order == Resume && key == "" {
+		clear(m.suspended)
+	} else if order >= Pause {
+		m.suspended[key] = order == Pause
+	}
+	for _, c := range m.calls {
+		if order < Flush && key != "" && slices.Contains(c.keys(), key) {
+			c.Priority = Priority(order)
+		}
+	}
+	m.g.Steer(order, key)
+}
+
+// keys are those that steer a call, the empty one among them.
+func (c *modelCall) keys() []string { return []string{"", c.Latest, c.Serial, c.Group} }
+
+func (m *model) isSuspended(c *modelCall) bool {
+	return slices.ContainsFunc(c.keys(), func(key string) bool { return m.suspended[key] })
 }
 
 func (m *model) wait(lengthMs Millis) {
@@ -234,6 +258,7 @@ func ordered(a, b *modelCall) bool {
 
 func (m *model) started(c *modelCall) {
 	require.False(m.t, c.attempt || c.delivered)
+	require.False(m.t, m.isSuspended(c), "a start while the app has paused it")
 	require.GreaterOrEqual(m.t, m.now, m.paused[c.limited()], "a start inside a pause")
 	if m.config.Concurrency > 0 {
 		require.Less(m.t, m.slotsUsed(c.origin), m.config.Concurrency, "a start past the slots")
@@ -264,7 +289,9 @@ func (m *model) checkNothingIsLeftWaiting() {
 	for _, c := range m.live(func(c *modelCall) bool { return !c.attempt && c.settled == 0 }) {
 		why := m.g.Why(c.ID)
 		require.NotEqual(m.t, NotWaiting, why)
-		if m.calm && m.config.RateLimit == 0 {
+		if why == ForApp {
+			require.True(m.t, m.isSuspended(c), "suspended with no pause")
+		} else if m.calm && m.config.RateLimit == 0 {
 			require.LessOrEqual(m.t, why, ForSlot, "held back with no cause")
 		}
 		reserved := 0
@@ -282,6 +309,7 @@ func (m *model) checkNothingIsLeftWaiting() {
 
 // finish lets the server recover, and checks that everything then ends.
 func (m *model) finish() {
+	m.steer(Resume, "")
 	for range 1000 {
 		for _, c := range m.live(func(*modelCall) bool { return true }) {
 			switch {
@@ -295,7 +323,7 @@ func (m *model) finish() {
 				c.outcomes[0] = true
 				m.g.Finish(c.ID, &Outcome{Status: 200})
 			case c.delivered:
-				m.release(c, true)
+				m.release(c, Read)
 			case m.g.Why(c.ID) == ForStorage:
 				m.g.Update(c.ID, 0, Default)
 			}

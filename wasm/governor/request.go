@@ -48,6 +48,8 @@ const (
 	deletes
 	// outdated is a write whose retry could undo a later one.
 	outdated
+	// raised has been given a higher priority while it waited.
+	raised
 )
 
 // Priority is queue order.
@@ -75,8 +77,8 @@ type Request struct {
 	// Scope, if not empty, replaces the URL's origin, and makes every limit cover the whole scope. For a task it
 	// names a set of slots other than the usual.
 	Scope string
-	// Latest and Serial are keys; empty means none.
-	Latest, Serial string
+	// Latest, Serial and Group are keys; empty means none.
+	Latest, Serial, Group string
 	// Variant, if not empty, lets reads with the same method, URL and Variant share a request.
 	Variant string
 	// Credential is the text of the fields that say who is calling.

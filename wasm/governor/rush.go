@@ -50,7 +50,7 @@ func (g *Governor) Rush(id ID, urgency Urgency) {
 		if g.clearWay(c) {
 			g.start(c, cover, false)
 		}
-	case !due || s.window.opensAt(&g.config) > g.now:
+	case !due || g.paused || s.window.opensAt(&g.config) > g.now:
 	case r == nil || r.StatedUntil(&d, g.now) <= g.now && (urgency != Closing || !r.Troubled(g.now)):
 		g.start(c, cover, false)
 	}

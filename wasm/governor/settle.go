@@ -7,15 +7,29 @@ func (g *Governor) Abort(id ID) {
 	}
 }
 
-// Release frees a delivered call's slot. With bodyDone false, the body may still be read later, so the call can
-// still be superseded or time out.
-func (g *Governor) Release(id ID, bodyDone bool) {
+// Body is how far a delivered response has been read.
+type Body int
+
+const (
+	// Unread may still be read later, so its call can still be superseded or time out.
+	Unread Body = iota
+	Read
+	// Streaming is being read as a stream. Another Release follows.
+	Streaming
+)
+
+// Release frees a delivered call's slot, which a stream may keep.
+func (g *Governor) Release(id ID, body Body) {
 	c := g.find(id)
 	switch {
-	case c == nil || c.state != reading && c.state != lingering:
-	case bodyDone:
+	case c == nil || c.state != reading && c.state != lingering && c.state != streaming:
+	case body == Read:
 		g.forget(c)
-	case c.state == reading:
+	case body == Streaming:
+		if c.state == reading && !c.scope.slots.keeps(c) {
+			g.enter(c, streaming)
+		}
+	case c.state != lingering:
 		g.linger(c)
 	}
 }
@@ -74,7 +88,7 @@ func (c *call) mustFinish(code Code) bool {
 		return false
 	}
 	// An upload that its caller stops is aborted, as fetch would abort it.
-	return code != CodeAborted || c.is(Light|Task)
+	return code != CodeAborted && code != CodeCancelled || c.is(Light|Task)
 }
 
 // refuse rejects a call and its followers.
@@ -99,7 +113,7 @@ func (g *Governor) end(c *call) {
 	if c.state == sent && !c.flight.Answered {
 		g.land(c, &abandoned)
 	}
-	if c.state&holding != 0 || c.state == lingering {
+	if c.state&holding != 0 || c.state == lingering || c.state == streaming {
 		g.emit(Discard, c, 0)
 	}
 	g.forget(c)
@@ -110,6 +124,7 @@ func (g *Governor) forget(c *call) {
 	if c.ties != nil {
 		c.ties.Unfollow()
 		g.order.Outdate(c.ties)
+		g.order.Ungroup(c.ties)
 		g.leaveLines(c)
 	}
 	g.emit(Forget, c, 0)

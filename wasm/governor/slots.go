@@ -159,6 +159,12 @@ func (s *scope) slotAt(c *call, now Millis) Millis {
 	return at
 }
 
+// keeps reports whether a call keeps its slot while its body streams. Where the slots are adaptive only a job's first
+// few do: their quick headers say nothing of whether the server has room for more, and one slot goes on finding out.
+func (t *slots) keeps(c *call) bool {
+	return !t.adaptive || c.sequence <= t.jobThrough && t.limit == DefaultSlots && t.answers < DefaultSlots
+}
+
 // youngest is when the newest attempt left.
 func (s *scope) youngest() Millis { return s.routes.Flights.Last().SentAt }
 

@@ -139,7 +139,7 @@ func (g *Governor) receiveFlight(s *scope, tab uint32, key reach.Key, r *tabs.Re
 	for n := s.routes.Flights.Head; n != nil; n = n.Next {
 		if started := n.Item; started.Tab == tab && started.Number == r.Number {
 			g.learn(s, started, &r.Answer)
-			s.routes.End(started)
+			s.routes.End(started, g.now)
 			return
 		}
 	}

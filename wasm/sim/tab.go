@@ -46,6 +46,7 @@ type Call struct {
 	Then func()
 
 	setAside int
+	bodyMs   Millis
 }
 
 // OK reports whether the caller got a 200.
@@ -175,8 +176,12 @@ func (t *Tab) perform(a governor.Action) {
 		c.Status = t.Calls[int(a.Value)].Status
 	case governor.Deliver, governor.Reject:
 		c.Ended, c.EndedAt, c.Rejected, c.Code, c.RetryInMs = true, w.Now, a.Kind == governor.Reject, a.Code, a.Value
-		w.After(0, func() {
-			t.Event(func() { t.Release(a.Call, true) })
+		if c.bodyMs > 0 {
+			c.EndedAt += c.bodyMs
+			w.After(0, func() { t.Event(func() { t.Release(a.Call, governor.Streaming) }) })
+		}
+		w.After(c.bodyMs, func() {
+			t.Event(func() { t.Release(a.Call, governor.Read) })
 			if c.Then != nil {
 				c.Then()
 			}
@@ -203,7 +208,7 @@ func (t *Tab) send(id governor.ID, c *Call) {
 	attempt := c.Current
 	t.w.Send(c, func(reply Reply) {
 		if c.Current == attempt {
-			c.Status = reply.Status
+			c.Status, c.bodyMs = reply.Status, reply.BodyMs
 			t.Event(func() {
 				t.Finish(id, &governor.Outcome{Status: reply.Status, Facts: t.Facts, Fields: reply.Fields, ClockMs: EpochMs + t.w.Now})
 			})

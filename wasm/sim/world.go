@@ -50,6 +50,8 @@ type Reply struct {
 	Status int
 	Fields string
 	WorkMs Millis
+	// BodyMs is how long its body is read for, as a stream.
+	BodyMs Millis
 }
 
 // Server answers a request for a path, with its query.

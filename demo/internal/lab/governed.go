@@ -103,7 +103,7 @@ func (t *tab) act(action governor.Action) {
 		if call.ok {
 			call.show()
 		}
-		t.core.Release(action.Call, true)
+		t.core.Release(action.Call, governor.Read)
 	case governor.Reject, governor.Discard:
 		call.abort()
 	case governor.Forget:

@@ -52,7 +52,7 @@ func play(script crowd.Script, server http.Handler, debounce float64, seed uint6
 		t.runUntil(last + float64(crowd.Patience.Milliseconds()))
 		searches = append(searches, search{last, t.answered - last})
 	}
-	t.core.Cancel("search")
+	t.core.Steer(governor.Cancel, "search")
 	t.act()
 	t.requests.Wait()
 	return searches
@@ -106,7 +106,7 @@ func (t *typist) act() {
 				t.answers <- answer{id, sent, response}
 			})
 		case governor.Deliver:
-			t.core.Release(id, true)
+			t.core.Release(id, governor.Read)
 		case governor.Discard, governor.Reject:
 			if sent := t.attempts[id]; sent != nil {
 				sent.abort()

@@ -25,7 +25,8 @@ export interface Engine {
   submit(call: Call): void;
   /** The call's attempt has ended, as `call.outcome` says. */
   finish(call: Call): void;
-  release(call: Call, bodyDone: boolean): void;
+  /** `body` is `UNREAD`, `READ` or `STREAMING`. */
+  release(call: Call, body: number): void;
   abort(call: Call): void;
   /** The call has been held or let go. A durable call may be given the wait for its next attempt. */
   update(call: Call, waitMs?: number): void;
@@ -34,8 +35,8 @@ export interface Engine {
   /** Takes a message that another tab sent at a time since the epoch, or none when the page has come back and must ask what it missed. */
   hear?(message: Message | undefined, at: number): void;
   rush(call: Call, urgency: number): void;
-  cancel(key: string): void;
-  flush(key: string): void;
+  /** `order` is a priority, `FLUSH`, `CANCEL`, `PAUSE` or `RESUME`. With no key it is for all calls. */
+  steer(order: number, key?: string): void;
   step(): void;
   stop(): void;
   followed(call: Call): boolean;
@@ -59,6 +60,8 @@ export interface Owner {
   readonly firstFetch: typeof fetch;
   readonly maxQueue: number;
   readonly closed: boolean;
+  /** The keys that the app has paused, and `undefined` if it has paused all. */
+  readonly paused: ReadonlySet<string | undefined>;
   readonly queued: number;
   readonly inFlight: number;
   /** The time of the latest event. */
@@ -122,6 +125,8 @@ export abstract class Call implements TracedCall {
   retry = DEFAULT_RETRY;
   /** It could not be sent, or was not done, as soon as it was made. */
   waited = false;
+  /** Its body is being read as a stream. */
+  streaming?: boolean;
   /** Runs a function in the caller's async context, once. */
   #resume?: (act: () => void) => void;
 
@@ -150,9 +155,9 @@ export abstract class Call implements TracedCall {
 
   /** The call as the core reads it. */
   get text(): string {
-    const { latest, serial } = this.options;
-    if (!this.method && !this.scope && (latest ?? serial) === undefined) return "";
-    return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.credential}\n${this.range}\n${this.scope}`;
+    const { latest, serial, group } = this.options;
+    if (!this.method && !this.scope && (latest ?? serial ?? group) === undefined) return "";
+    return `${this.method}\n${this.url}\n${quoted(latest)}\n${quoted(serial)}\n${this.variant}\n${this.credential}\n${this.range}\n${quoted(group)}\n${this.scope}`;
   }
 
   get priority(): number {
@@ -325,6 +330,7 @@ export abstract class Call implements TracedCall {
   }
 
   enter(phase: number): void {
+    if (phase === RELEASED && this.phase !== phase) this.host.emit("ended", this);
     this.host.count(this.phase, -1);
     this.phase = phase;
     this.host.count(phase, 1);

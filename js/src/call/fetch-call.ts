@@ -47,6 +47,8 @@ export interface Keeping {
   holds(call: FetchCall): unknown;
   /** A write that is not durable has been accepted. */
   accepted?(call: FetchCall): void;
+  /** The app has cancelled all that is unsent. */
+  cancel?(): void;
   close?(): void;
 }
 
@@ -54,6 +56,8 @@ export interface Keeping {
 export interface Keepable extends Owner {
   keeping: Keeping;
   readonly calls: Set<Call>;
+  /** The calls that the app's own `fetch` has been given, and has yet to answer or pass on. */
+  readonly wrapped: Set<Call>;
   readonly state: string;
   readonly ready: Promise<void>;
   submit<T>(make: () => Call): Promise<T>;

@@ -66,6 +66,7 @@ export const CALL_RULES: Rules = {
   debounce: MILLIS_OR_AUTO,
   maxWait: MILLIS_OR_AUTO,
   serial: KEY,
+  group: KEY,
   priority: ['"high", "auto" or "low"', (value: string) => Object.hasOwn(PRIORITIES, value)],
   timeout: POSITIVE,
   attemptTimeout: POSITIVE,

@@ -58,6 +58,8 @@ export interface CallOptions {
   maxWait?: number | "auto";
   /** All calls with this key go one at a time, in order, retries included. */
   serial?: string;
+  /** A key for many calls, by which to `pause`, `resume`, `prioritize` or `cancel` them. It keeps no order. */
+  group?: string;
   /** Queue order, with no starvation. Default: `"high"` for reads with `latest`, else `"auto"`. */
   priority?: RequestPriority;
   /** Milliseconds for the whole call: waiting, retries and the body. Default: no limit. */
@@ -91,7 +93,7 @@ export interface GovernedInit extends RequestInit, CallOptions {
 export interface Snapshot {
   /** Calls that are waiting, for any reason. */
   queued: number;
-  /** Calls that hold a slot. */
+  /** Calls that have been sent, until their body has been read or left. */
   inFlight: number;
   /** Until the core is `"ready"`, a minimal gate decides and `scopes` is empty. */
   core: "loading" | "ready" | "failed";
@@ -142,7 +144,8 @@ export type WaitReason =
   | "quota"
   | "rate"
   | "breaker"
-  | "tab"; // for its turn among the app's tabs
+  | "tab" // for its turn among the app's tabs
+  | "suspended"; // the app has paused it
 
 /** A call as `trace` shows it. The same object is passed with each of its events. */
 export interface TracedCall {
@@ -161,6 +164,7 @@ export interface TracedCall {
  * - `sent`: an attempt left.
  * - `answered`: the attempt ended; `detail` is its status, or 0 if it failed. A retry shows as another `sent`.
  * - `resolved`, `rejected`: the caller was told; for `rejected`, `detail` is the error.
+ * - `ended`, only for a listener that asks: its body has been read or left, or there is none to read.
  */
-export type TraceEvent = "called" | "sent" | "answered" | "resolved" | "rejected";
+export type TraceEvent = "called" | "sent" | "answered" | "resolved" | "rejected" | "ended";
 export type TraceListener = (event: TraceEvent, call: TracedCall, detail?: unknown) => void;

@@ -8,6 +8,7 @@ const MAX_LISTED = 6;
 export const REASONS: Record<WaitReason, string> = {
   core: "waiting for the core",
   storage: "in the outbox",
+  suspended: "paused by the app",
   debounce: "debouncing",
   order: "behind an earlier call",
   joined: "joined to another call",

@@ -170,8 +170,8 @@ export class Core implements Engine {
     );
   }
 
-  release(call: Call, bodyDone: boolean): void {
-    this.#use((go, now) => go.release(now, call.id, +bodyDone));
+  release(call: Call, body: number): void {
+    this.#use((go, now) => go.release(now, call.id, body));
   }
 
   abort(call: Call): void {
@@ -190,12 +190,8 @@ export class Core implements Engine {
     this.#use((go, now) => go.rush(now, call.id, urgency));
   }
 
-  cancel(key: string): void {
-    this.#use((go, now) => go.cancel(now, this.#instance.write(quoted(key))));
-  }
-
-  flush(key: string): void {
-    this.#use((go, now) => go.flush(now, this.#instance.write(quoted(key))));
+  steer(order: number, key?: string): void {
+    this.#use((go, now) => go.steer(now, order, this.#instance.write(quoted(key))));
   }
 
   followed(call: Call): boolean {

@@ -49,6 +49,7 @@ export class Gate implements Engine {
   readonly #scopes = new Map<string, Scope>();
   readonly #lines = new Map<string, Set<Call>>();
   readonly #reads = new Map<string | undefined, Set<Call>>();
+  readonly #groups = new Map<string | undefined, Set<Call>>();
   readonly #lingering = new Set<Call>();
   /** Calls under a limit that an earlier page met go one at a time. */
   readonly #remembered: Remembered[];
@@ -67,7 +68,7 @@ export class Gate implements Engine {
 
   submit(call: Call): void {
     const { flags, phase, url, madeAt } = call;
-    const { latest, serial } = call.options;
+    const { latest, serial, group } = call.options;
     const name = flags & C.TASK ? call.scope : `/${call.scope || originOf(url)}`;
     const scope: Scope = this.#scopes.get(name) ?? {
       waiting: new Set(),
@@ -109,6 +110,7 @@ export class Gate implements Engine {
         if (!(flags & C.PRIVATE) || older.credential === call.credential) this.#leave(older, "superseded");
       join(this.#reads, latest, call);
     }
+    if (group !== undefined) join(this.#groups, group, call);
     this.#arm(call);
     if (flags & C.DURABLE) this.#stored.add(call);
     else if (phase === WAITING && this.#host.queued - this.#stored.size > this.#host.maxQueue) {
@@ -137,7 +139,7 @@ export class Gate implements Engine {
     if (!entry) return;
     if (code) call.fail(new GovernorError(code));
     // A write that others are ordered behind is left to finish, unless it is an upload that its caller stops.
-    const finishes = call.flags & (code ? C.WRITE | C.TASK : C.LIGHT | C.TASK);
+    const finishes = call.flags & (code === "timeout" ? C.WRITE | C.TASK : C.LIGHT | C.TASK);
     if (call.phase === C.SENT && finishes && entry.lines.length && !call.outcome) this.#arm(call, now() + C.ABANDON_MS);
     else this.#end(call);
   }
@@ -159,6 +161,7 @@ export class Gate implements Engine {
     entry.timer?.stop();
     for (const holder of [waiting, ahead, active, this.#entries, this.#lingering, this.#stored]) holder.delete(call);
     part(this.#reads, call.options.latest, call);
+    part(this.#groups, call.options.group, call);
     call.forget();
   }
 
@@ -205,10 +208,12 @@ export class Gate implements Engine {
     else this.#arm(call);
   }
 
-  release(call: Call, bodyDone: boolean): void {
+  release(call: Call, body: number): void {
     const { latest, timeout } = call.options;
-    if (bodyDone || (latest ?? timeout) === undefined) this.#forget(call);
-    else if (this.#entries.get(call)?.scope.active.delete(call)) this.#lingering.add(call);
+    if (body === C.STREAMING) {
+      if (!this.#host.options.concurrency) this.#entries.get(call)?.scope.active.delete(call);
+    } else if (body || (latest ?? timeout) === undefined) this.#forget(call);
+    else if (this.#entries.get(call)?.scope.active.delete(call) !== undefined) this.#lingering.add(call);
     for (const oldest of this.#lingering) {
       if (this.#lingering.size <= C.MAX_LINGERING) break;
       this.#forget(oldest);
@@ -255,20 +260,22 @@ export class Gate implements Engine {
     if (this.#entries.has(call)) this.#arm(call);
   }
 
-  #callsOn(key: string): Call[] {
-    return [this.#reads.get(key), this.#lines.get(`w${key}`), this.#lines.get(`s${key}`)].flatMap(
-      (line = new Set()) => [...line],
-    );
-  }
-
-  cancel(key: string): void {
-    for (const call of this.#callsOn(key))
-      if (!(call.flags & C.WRITE) || (call.phase === WAITING && !(call.flags & C.REPEATED)))
-        this.#leave(call, "cancelled");
-  }
-
-  flush(key: string): void {
-    for (const call of this.#callsOn(key)) if (call.options.latest === key) this.rush(call);
+  steer(order: number, key?: string): void {
+    const lines = [this.#reads.get(key), this.#lines.get(`w${key}`), this.#lines.get(`s${key}`), this.#groups.get(key)];
+    for (const call of key === undefined ? [...this.#entries.keys()] : lines.flatMap((line) => [...(line ?? [])])) {
+      const { flags, options, phase } = call;
+      const ahead = this.#entries.get(call)?.scope.ahead;
+      if (order === C.FLUSH) {
+        if (options.latest === key) this.rush(call);
+      } else if (order === C.CANCEL) {
+        const stoppable = key !== undefined && (!(flags & C.WRITE) || (options.group === key && phase === C.SENT));
+        const spared = flags & (key === undefined || phase ? C.DURABLE : C.REPEATED);
+        if ((phase === WAITING || stoppable) && !spared) this.#leave(call, "cancelled");
+      } else if (order < C.FLUSH) {
+        options.priority = (["high", "auto", "low"] as const)[order];
+        if (phase === WAITING) ahead?.[order ? "delete" : "add"](call);
+      }
+    }
   }
 
   #isRemembered({ scope, url }: Call) {
@@ -278,6 +285,9 @@ export class Gate implements Engine {
   why(call: Call): WaitReason | undefined {
     const entry = this.#entries.get(call);
     if (call.flags & C.HELD) return "storage";
+    const { paused } = this.#host;
+    const { latest, serial, group } = call.options;
+    if (paused.size && [undefined, latest, serial, group].some((key) => paused.has(key))) return "suspended";
     const probing = this.#probe?.phase === C.SENT && this.#isRemembered(call);
     if (
       this.#loading &&
@@ -289,7 +299,7 @@ export class Gate implements Engine {
 
   /** When a call will have a slot, if no attempt ends first. */
   #slotAt(call: Call, { scope, place, alone }: Entry) {
-    const { slots, active, ahead } = scope;
+    const { slots, active } = scope;
     if (call.flags & C.NESTED) return 0;
     if (slots) {
       if (active.size >= C.DEFAULT_SLOTS) slots.http1 ??= isHttp1(call.url);
@@ -298,7 +308,9 @@ export class Gate implements Engine {
     }
     const over = active.size - (this.#host.options.concurrency ?? C.DEFAULT_SLOTS);
     if (over < 0) return 0;
-    return ahead.has(call) && over < C.MAX_NESTED ? ([...active].pop() as Call).sentAt + C.STALL_MS : Infinity;
+    return call.flags & C.MAY_BE_NESTED && !call.url && over < C.MAX_NESTED
+      ? ([...active].pop() as Call).sentAt + C.STALL_MS
+      : Infinity;
   }
 
   step(): void {

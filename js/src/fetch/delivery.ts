@@ -1,5 +1,5 @@
 import { type Call, RELEASED } from "../call/call.js";
-import { DELIVERED } from "../call/constants.js";
+import { DELIVERED, READ, STREAMING, UNREAD } from "../call/constants.js";
 import { defer, undefer } from "../call/defer.js";
 import { countedStream } from "./stream.js";
 
@@ -7,7 +7,7 @@ const unreachable = /* @__PURE__ */ new FinalizationRegistry<Delivery>((delivery
 
 /**
  * A response in the caller's hands. Its slot is held while the body is being read, and freed if no read starts
- * within a task. A stream holds it only under an explicit `concurrency`. The caller's signal can abort the body for as long as it is reachable.
+ * within a task. The caller's signal can abort the body for as long as it is reachable.
  */
 export class Delivery {
   readonly #call: Call;
@@ -16,6 +16,8 @@ export class Delivery {
   #reads = 0;
   /** Responses and streams through which the app may yet read the body. */
   #handles = 0;
+  /** Its streams are counted, so that the engine hears when they end. */
+  #counted?: boolean;
 
   constructor(call: Call, response: Response) {
     this.#call = call;
@@ -44,7 +46,7 @@ export class Delivery {
         if (!--this.#reads) {
           this.#handles = 0;
           this.#response = undefined;
-          this.#release(true);
+          this.#release(READ);
           call.reject = undefined;
         }
         settle(value);
@@ -53,34 +55,38 @@ export class Delivery {
     });
   }
 
-  /** The app has taken the body as a stream. */
-  stream(body: ReadableStream | null): ReadableStream | null {
+  /** The app has taken the body as a stream. A call that is by itself under no limit gets the browser's own. */
+  stream(body: ReadableStream | null, { type }: Response): ReadableStream | null {
     const call = this.#call;
+    const { host } = call;
     this.#addHandle(body);
-    if (!body || !call.host.options.concurrency) {
+    this.#counted ??= call.phase === DELIVERED && !!(host.options.concurrency || host.calls.size > 1);
+    if (!body || !this.#counted) {
       this.nextTask();
       return body;
     }
+    if (!call.streaming) {
+      call.streaming = true;
+      host.engine.release(call, STREAMING);
+      host.stepSoon();
+    }
     return countedStream(
       body,
-      () => this.#reads++,
-      (done) => {
-        this.#reads = 0;
-        if (call.phase === DELIVERED) this.#release(done);
-      },
+      type === "default",
+      (ended) => call.phase === DELIVERED && this.#release(ended ? READ : UNREAD),
     );
   }
 
   nextTask(): void {
     this.#addHandle(this.#response);
     this.#response = undefined;
-    if (!this.#reads && this.#call.phase === DELIVERED) this.#release(false);
+    if (!this.#reads && !this.#call.streaming && this.#call.phase === DELIVERED) this.#release(UNREAD);
   }
 
-  #release(bodyDone: boolean) {
+  #release(body: number) {
     const call = this.#call;
     call.enter(RELEASED);
-    call.host.engine.release(call, bodyDone);
+    call.host.engine.release(call, body);
     call.host.step();
     call.unfollow();
   }

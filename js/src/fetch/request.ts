@@ -145,11 +145,13 @@ export class RequestCall extends Call implements FetchCall {
       init.headers.set("backpressure", members.filter(Boolean).join(", "));
     }
     const send = host.fetch;
+    if (host.options.fetch) host.wrapped.add(this);
     return attempt.run(() => send(input, init), host.options.fetch && host.options.concurrency);
   }
 
   protected ended(attempt: Attempt, value: unknown, threw: boolean) {
     const response = value as Response;
+    this.host.wrapped.delete(this);
     if (attempt !== this.attempt) {
       if (!threw) cancelBody(response);
       return;

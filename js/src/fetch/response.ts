@@ -16,7 +16,7 @@ function layerAbove(base: Response): object {
       configurable: true,
       enumerable: true,
       get(this: Watched) {
-        return this[DELIVERY].stream(Reflect.get(base, "body", this));
+        return this[DELIVERY].stream(Reflect.get(base, "body", this), this);
       },
     },
   });

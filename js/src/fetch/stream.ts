@@ -3,10 +3,21 @@ const IDLE_MS = 30_000;
 
 const counted = new WeakMap<object, ReadableStream>();
 
-/** A stream of the same bytes, which reports its first read, and then whether it ended or was only abandoned. */
-export function countedStream(body: ReadableStream, begin: () => void, end: (done: boolean) => void): ReadableStream {
-  let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+/**
+ * A stream of the same bytes, which reports whether it ended or was only abandoned. A byte stream takes the buffers that
+ * it is given, so those that `mayBeShared` are copied.
+ */
+export function countedStream(
+  body: ReadableStream,
+  mayBeShared: boolean,
+  end: (done: boolean) => void,
+): ReadableStream {
+  let reader: ReadableStreamDefaultReader<Uint8Array<ArrayBuffer>> | undefined;
   let idle: ReturnType<typeof setTimeout> | undefined;
+  const rest = () => {
+    idle = setTimeout(end, IDLE_MS, false);
+    (idle as { unref?(): void }).unref?.();
+  };
   const done = () => {
     clearTimeout(idle);
     end(true);
@@ -17,20 +28,19 @@ export function countedStream(body: ReadableStream, begin: () => void, end: (don
       {
         // WebKit has no byte streams.
         type: (globalThis.ReadableByteStreamController && "bytes") as "bytes",
+        start: rest,
         async pull(controller) {
           clearTimeout(idle);
           if (!reader) {
             reader = body.getReader();
             reader.closed.then(done, done);
-            begin();
           }
           for (;;) {
             const { value } = await reader.read();
             if (!value) break;
             if (!value.length) continue;
-            idle = setTimeout(end, IDLE_MS, false);
-            // A byte stream takes the buffer that it is given, which may be shared.
-            return controller.enqueue(new Uint8Array(value));
+            rest();
+            return controller.enqueue(mayBeShared ? new Uint8Array(value) : value);
           }
           controller.close();
           controller.byobRequest?.respond(0);

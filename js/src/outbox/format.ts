@@ -64,13 +64,14 @@ export const overwrites = (line: string): boolean => /^[ut]/.test(line);
 
 export const initOf = (
   { headers, init: { priority, attemptTimeout, announce } }: StoredRequest,
-  cost = 0,
+  { cost = 0, group }: GovernedInit = {},
 ): GovernedInit => ({
   headers,
   priority,
   attemptTimeout,
   announce,
   cost,
+  group,
 });
 
 export function entryOf({ id, method, url, latest, serial, state, createdAt, status, reason }: Stored): OutboxEntry {

@@ -10,7 +10,7 @@ import { listingOf } from "./listing.js";
 import { Outcomes, rejectCallers } from "./outcomes.js";
 import type { Parts } from "./parts.js";
 import { Peers } from "./peers.js";
-import { type CallClass, isDurable, isHeld, Port } from "./port.js";
+import { type CallClass, isDurable, isHeld, isSent, Port } from "./port.js";
 import { prepare } from "./prepare.js";
 import { Scheduler } from "./scheduler.js";
 import type { Outbox, OutboxOptions } from "./types.js";
@@ -109,6 +109,10 @@ export function openOutbox(host: Keepable, Call: CallClass, error: typeof reject
     accepted(call) {
       const lines = linesOf(call);
       if (entries.failed.size) parts.account().then((account) => outcomes.overtake(lines, account), ignore);
+    },
+    cancel() {
+      for (const job of [...entries.arriving.values(), ...entries.jobs.values()])
+        if (!isSent(job)) rejectCallers(job, error("cancelled"));
     },
     close() {
       globalThis.removeEventListener?.("focus", look);

@@ -76,7 +76,7 @@ export function draftOf(call: FetchCall, options: OutboxOptions): Draft {
     expiresAt: createdAt + MAX_AGE_MS,
     notBefore: 0,
     holder: "",
-    init: initOf(request, call.cost),
+    init: initOf(request, { cost: call.cost, group: call.options.group }),
   };
   const read = async () => {
     request.body = await (given?.formFields ? await bodyOf(copy, given) : copy).arrayBuffer();

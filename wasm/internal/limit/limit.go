@@ -137,6 +137,8 @@ type Limit struct {
 	sent                 uint64
 	lastSentAt, latency  Millis
 	lastEndAt, troubleAt Millis
+	// bodies are still being read, and lately the longest took bodyMs.
+	bodies, bodyMs float64
 	// spurned counts the calls made by themselves that were refused, less two for each that was not.
 	spurned          int
 	passedAt, toldAt Millis

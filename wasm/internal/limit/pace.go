@@ -133,7 +133,8 @@ func (p *pace) opensAt(l *Limit) Millis {
 	case p.state == Testing:
 		return l.stalledAt() * one(out >= testCalls+2*p.level*max(l.latency*one(p.was == Paced), one(p.was == Narrowed)))
 	case p.state == Narrowed:
-		return (l.stalledAt() + 2*l.latency) * one(out >= math.Floor(p.level+p.creep()))
+		stalledAt := max(l.stalledAt()+2*l.latency, (l.lastSentAt+max(bodyProbeMs, 2*l.bodyMs))*one(l.bodies > 0))
+		return stalledAt * one(out+l.bodies >= math.Floor(p.level+p.creep()))
 	case p.state == Paced && !l.wall.standing:
 		return min(p.dueAt, l.lastSentAt+longestGapMs)
 	}
@@ -246,8 +247,8 @@ func (p *pace) reopen(l *Limit, w *wall, probe *Flight) Change {
 		p.doubts, change = min(p.doubts+one(w.probes == 0 && !w.stated && p.state == Open), mostDoubts), Recovered
 	case w.stated && p.state > Testing && p.suspicious(l):
 		p.state, change = Testing, Doubted
-	case p.state <= Searching && w.served > 0 && 2*w.quickMs < l.latency && (!w.deserted || w.probes == 0):
-		p.state, p.level, p.span, p.calm, p.burst, change = Narrowed, w.served, firstWidthSpan, firstCalm, max(used, 1), Crowded
+	case p.state <= Searching && w.served > 0 && 2*w.quickMs < l.latency && (!w.deserted || w.probes == 0), p.state <= Searching && w.relieved(l):
+		p.state, p.level, p.span, p.calm, p.burst, change = Narrowed, max(w.served, w.bodies), firstWidthSpan, firstCalm, max(used, 1), Crowded
 	case p.state == Open:
 		long = long || used >= smallestWindow && w.stated && closedMs > periodMs/2
 		p.state, p.burst, p.level, change = Searching, max(used, 1), used/periodMs*one(!long), Searched

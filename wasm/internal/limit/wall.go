@@ -45,6 +45,8 @@ type wall struct {
 	// Of the calls that left after it rose, probes were turned back. Of those that left before, served passed.
 	probes int
 	served float64
+	// bodies is the most that were open while it stood, or -1 if it also stood with fewer.
+	bodies float64
 	// lately is how many untried calls have been turned back with no gap between them.
 	lately int
 
@@ -85,7 +87,12 @@ func (w *wall) has(call uint64) bool {
 // probeAt is when the next call should test the wall.
 func (w *wall) probeAt(l *Limit) Millis {
 	p := &l.pace
-	if l.pausedUntil > w.failedAt {
+	switch {
+	case w.relieved(l):
+		return 0
+	case w.streaming(l):
+		return w.failedAt + max(bodyProbeMs, probeGrowth*(w.failedAt-w.since))
+	case l.pausedUntil > w.failedAt:
 		return 0
 	}
 	if end := p.began.at + p.periodMs; p.window > 0 && alike(p.used(), p.window) && w.failedAt < end {
@@ -147,7 +154,9 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 	expected := p.state > Testing && cause == p.cause && (f.Failures < brokenAfter && p.proofs > 0 || f.Failures == 0 || repeated && p.proven() || p.cause == Refused && p.doubts == 0) &&
 		(p.state != Searching || points > 1 || cause == Refused || len(w.strikes) > 1 && p.proofs > 1)
 	if probe {
-		w.probes++
+		if w.probes++; w.relieved(l) {
+			w.bodies = -1
+		}
 	} else if !w.standing && expected && !w.shared && !w.stated && p.suspicious(l) {
 		p.state, p.since, l.Change = Testing, 0, Doubted
 	} else if !w.standing && !explained && (w.shared || expected || w.stated) {

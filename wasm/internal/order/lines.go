@@ -25,8 +25,8 @@ type Call struct {
 	Method, Origin, Resource string
 	// Range is a PUT's Content-Range, or empty.
 	Range string
-	// Latest and Serial are keys, and Variant is all else that a shared read must have in common. Empty means none.
-	Latest, Serial, Variant string
+	// Latest, Serial and Group are keys, and Variant is all else that a shared read must have in common. Empty means none.
+	Latest, Serial, Group, Variant string
 	// Credential is who makes the call. Writes with different ones never collapse.
 	Credential string
 	// Private means that a read supersedes only one with the same Credential.
@@ -38,6 +38,7 @@ func (c *Call) whole() bool { return c.Method == "DELETE" || c.Method == "PUT" &
 // Book holds the lines of one governor. Its zero value is empty.
 type Book struct {
 	lines  map[string]*line
+	paused list.List[*line]
 	shares shares
 	joined uint64
 	freed  []ID
@@ -47,12 +48,15 @@ type Book struct {
 type line struct {
 	key     string
 	tickets list.List[*ticket]
+	// pause is in the book's list while the app has paused the key. The line then stays, though it be empty.
+	pause list.Node[*line]
 }
 
 const (
 	readLine   = "r" // reads and tasks with one Latest key
 	writeLine  = "w" // writes with one Latest key
 	serialLine = "s"
+	groupLine  = "g" // which keeps no order
 	urlLine    = "u"
 	twinLine   = "t" // writes with one Latest key and URL
 	rivalLine  = "p" // Private reads with one Latest key and Credential
@@ -69,8 +73,8 @@ type Ties struct {
 	id     ID
 	number uint64
 
-	read, rival, write, serial, url, twin ticket
-	keyed, collapsible                    bool
+	read, rival, group, write, serial, url, twin ticket
+	keyed, collapsible                           bool
 	// whole means that it replaces or deletes all of its resource.
 	whole      bool
 	credential string
@@ -90,6 +94,9 @@ func (b *Book) Join(c *Call) *Ties {
 	t := &Ties{id: c.ID, number: b.joined, keyed: c.Serial != "" || c.Latest != "" && c.Write, sharing: newSharing(c)}
 	if c.Serial != "" {
 		b.join(&t.serial, t, serialLine+c.Serial)
+	}
+	if c.Group != "" {
+		b.join(&t.group, t, groupLine+c.Group)
 	}
 	if c.Write {
 		t.collapsible, t.credential = c.Collapsible, ascii.Clone(c.Credential)
@@ -116,7 +123,7 @@ func (b *Book) Join(c *Call) *Ties {
 	return t
 }
 
-func (b *Book) join(t *ticket, ties *Ties, key string) {
+func (b *Book) lineOf(key string) *line {
 	l := b.lines[key]
 	if l == nil {
 		if b.lines == nil {
@@ -125,16 +132,25 @@ func (b *Book) join(t *ticket, ties *Ties, key string) {
 		l = &line{key: key}
 		b.lines[key] = l
 	}
-	t.line, t.ties = l, ties
-	l.tickets.PushBack(&t.Node, t)
+	return l
+}
+
+func (b *Book) join(t *ticket, ties *Ties, key string) {
+	t.line, t.ties = b.lineOf(key), ties
+	t.line.tickets.PushBack(&t.Node, t)
 }
 
 func (b *Book) leave(t *ticket) {
 	if l := t.line; l != nil {
 		b.stepOut(t)
-		if t.line = nil; l.tickets.Size == 0 {
-			delete(b.lines, l.key)
-		}
+		t.line = nil
+		b.tidy(l)
+	}
+}
+
+func (b *Book) tidy(l *line) {
+	if l.tickets.Size == 0 && l.pause.List == nil {
+		delete(b.lines, l.key)
 	}
 }
 
@@ -184,16 +200,6 @@ func (b *Book) Requeue(t *Ties) []ID {
 	t.number = b.joined
 	t.joinRun()
 	return b.freed
-}
-
-// WithLatest returns the calls with a Latest key and then, if serial is set, those with that Serial key.
-func (b *Book) WithLatest(key string, serial bool) (calls []ID) {
-	for _, kind := range [...]string{readLine, writeLine, serialLine} {
-		if l := b.lines[kind+key]; l != nil && (serial || kind != serialLine) {
-			l.tickets.Each(func(t *ticket) { calls = append(calls, t.ties.id) })
-		}
-	}
-	return calls
 }
 
 func (t *Ties) orderTickets() [4]*ticket { return [...]*ticket{&t.write, &t.serial, &t.url, &t.twin} }

@@ -18,7 +18,7 @@ func (t *Table) Learn(f *Flight, a *limit.Answer, random float64, now Millis) {
 	case a.Result == limit.Passed && f.Reach != nil:
 		t.narrow(f, a, now)
 	}
-	f.Answered = true
+	f.Answered, f.passed = true, a.Result == limit.Passed
 	if f.Reach != nil {
 		if !f.Reach.Walled() {
 			f.Reach.failing = 0

@@ -89,6 +89,8 @@ type Flight struct {
 	// closedUntil is what the server had stated when it left.
 	closedUntil Millis
 	node        list.Node[*Flight]
+	// passed means that its answer was a success, whose body is being read until it ends.
+	passed bool
 }
 
 // Table holds the routes of one scope. Its zero value is empty.
@@ -214,11 +216,30 @@ func (t *Table) Start(f *Flight, c Cover) {
 }
 
 // End forgets a flight.
-func (t *Table) End(f *Flight) {
+func (t *Table) End(f *Flight, now Millis) {
 	f.node.Unlink()
+	if f.Reach != nil && f.passed {
+		f.Reach.BodyEnded(now - f.SentAt)
+	}
 	if f.Reach != nil && !f.Answered {
 		f.Reach.Drop(&f.Flight)
 	}
+}
+
+// CountBodies tells a limit how many of its responses are still being read, where that may be what it limits. Those
+// that left before it was known are taken to be its own if they are of the same shape as path.
+func (t *Table) CountBodies(r *Reach, path string) {
+	if !r.MayCountBodies() {
+		return
+	}
+	bodies, shape := 0.0, Shape(path)
+	t.Flights.Each(func(f *Flight) {
+		if f.passed && (f.Reach == r || f.Reach == nil && Shape(f.Key.Path) == shape) {
+			f.Reach = r
+			bodies++
+		}
+	})
+	r.Bodies(bodies)
 }
 
 // Each visits every limit once.
