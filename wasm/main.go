@@ -16,11 +16,11 @@ var (
 	// version is set by the build, which gives the shim the same string.
 	version string
 
-	g         *governor.Governor
-	action    governor.Action
-	input     [governor.MaxTextBytes]byte
-	output    []byte
-	submitted uint32
+	g      *governor.Governor
+	action governor.Action
+	input  [governor.MaxTextBytes]byte
+	output []byte
+	events uint32
 )
 
 func main() {}
@@ -76,9 +76,13 @@ func submit(now float64, id, flags uint32, priority, length, retries int32,
 	r.BaseDelayMs, r.PatienceMs, r.AgeMs, r.AttemptAgeMs, r.Cost = baseDelayMs, patienceMs, ageMs, attemptAgeMs, cost
 	g.Advance(now)
 	g.Submit(&r)
-	// A reactor has no idle time in which the collector's worker could run. Without a turn now and then, a cycle
-	// would stay open, and every pointer write would go through its barrier.
-	if submitted++; submitted%64 == 0 {
+	collect()
+}
+
+// collect gives the collector's worker a turn now and then. A reactor has no idle time in which it could run, so a
+// cycle would stay open, and every pointer write would go through its barrier.
+func collect() {
+	if events++; events%64 == 0 {
 		runtime.Gosched()
 	}
 }
@@ -138,6 +142,7 @@ func rush(now float64, id uint32, urgency int32) {
 func steer(now float64, order, length int32) {
 	g.Advance(now)
 	g.Steer(governor.Order(order), text(length))
+	collect()
 }
 
 //go:wasmexport online

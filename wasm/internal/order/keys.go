@@ -4,14 +4,15 @@ package order
 var keyLines = [...]string{readLine, writeLine, serialLine, groupLine}
 
 // Keyed returns the calls with a Latest key and then, if all is set, those with that Serial key or in that Group. One
-// may be named twice.
-func (b *Book) Keyed(key string, all bool) (calls []ID) {
+// may be named twice. The slice is valid until the next call.
+func (b *Book) Keyed(key string, all bool) []ID {
+	b.keyed = b.keyed[:0]
 	for i, kind := range keyLines {
 		if l := b.lines[kind+key]; l != nil && (all || i < 2) {
-			l.tickets.Each(func(t *ticket) { calls = append(calls, t.ties.id) })
+			l.tickets.Each(func(t *ticket) { b.keyed = append(b.keyed, t.ties.id) })
 		}
 	}
-	return calls
+	return b.keyed
 }
 
 // InGroup reports whether a key is the call's Group.

@@ -41,7 +41,8 @@ type Book struct {
 	paused list.List[*line]
 	shares shares
 	joined uint64
-	freed  []ID
+	// freed and keyed are results, kept so that asking makes no garbage.
+	freed, keyed []ID
 }
 
 // A line holds the calls on one key. A key's first byte says what kind of line it is.
