@@ -77,22 +77,46 @@ func TestSearchWithARealInputMethod(t *testing.T) {
 		const input = document.body.appendChild(document.createElement("input"));
 		const url = (query) => "/api/search?q=" + encodeURIComponent(query);
 		globalThis.asked = [];
-		const fetch = (url, init) => { asked.push(decodeURIComponent(url)); return governor.fetch(url, init) };
-		flyball.bindSearch(input, { governor: { ...governor, fetch }, url, onResult() {}, init: { debounce } });
+		const onSearch = (query) => asked.push(query);
+		flyball.bindSearch(input, { governor, url, onSearch, onResult() {}, init: { debounce } });
 		input.focus();
 	}`
+	// An Android keyboard's keys have no code.
+	compose := func(code string, texts ...string) {
+		for _, text := range texts {
+			_, err := chromedp.Call(tab.Ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "rawKeyDown", Code: code, WindowsVirtualKeyCode: 229})
+			require.NoError(t, err)
+			_, err = chromedp.Call(tab.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text})
+			require.NoError(t, err)
+		}
+	}
+	const never = 600_000
+
+	for _, c := range []struct{ keyboard, code, composed, committed, asked string }{
+		{"Android, Latin", "", "l|l'|l'é", "l'été", "l|l'|l'é|l'été"},
+		{"Android, Cyrillic", "", "м|мо", "мо", "м|мо"},
+		{"Android, Korean", "", "ㅅ|서|성|서우", "서울", "ㅅ|서|성|서우|서울"},
+		{"Android, kana", "", "と|とう|トウ|東", "東京", "東京"},
+		{"Android, romaji", "", "ｔ|と|とうｋ", "東京", "東京"},
+		{"Android, zhuyin", "", "ㄋ|ㄋㄧˇ|你ㄏ", "你好", "你好"},
+		{"Android, pinyin in syllables", "", "ni h|你hao", "你好", "你好"},
+		{"desktop, Korean", "KeyT", "ㅅ|서", "서", "ㅅ|서"},
+		{"desktop, romaji", "KeyT", "t|と|とうky", "東京", "東京"},
+		{"desktop, pinyin", "KeyN", "n|ni|ni'hao", "你好", "你好"},
+		{"desktop, a dead key", "Quote", "´", "é", "é"},
+	} {
+		browser.MustCall[chromedp.Void](t, tab, box, never)
+		compose(c.code, strings.Split(c.composed, "|")...)
+		_, err := chromedp.Call(tab.Ctx, input.InsertText, input.InsertTextParams{Text: c.committed})
+		require.NoError(t, err)
+		assert.Equal(t, c.asked, browser.MustEval[string](t, tab, `asked.join("|")`), c.keyboard)
+	}
 
 	browser.MustCall[chromedp.Void](t, tab, box, 0)
-	for _, text := range []string{"t", "と", "とうきょう"} {
-		_, err := chromedp.Call(tab.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text})
-		require.NoError(t, err)
-	}
-	_, err := chromedp.Call(tab.Ctx, input.InsertText, input.InsertTextParams{Text: "東京"})
-	require.NoError(t, err)
-	assert.Equal(t, "東京", receive(t, queries))
-	assert.Equal(t, []string{"/api/search?q=東京"}, browser.MustEval[[]string](t, tab, "asked"))
+	compose("", "berg")
+	assert.Equal(t, "berg", receive(t, queries), "a word that is never committed")
 
-	browser.MustCall[chromedp.Void](t, tab, box, 600_000)
+	browser.MustCall[chromedp.Void](t, tab, box, never)
 	require.NoError(t, tab.Do(chromedp.KeyEvent("oslo"+kb.Enter)))
 	assert.Equal(t, "oslo", receive(t, queries))
 }

@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -38,5 +40,17 @@ func runHooks(t *testing.T, bundle string) {
 			assert.NoError(t, err)
 		})
 	}
+	t.Run("a real input method", func(t *testing.T) {
+		browser.MustEval[bool](t, tab, `import("/dist/cases.js").then(async ({ focusBox }) => !!(window.asked = await focusBox()))`)
+		for _, word := range [][]string{{"o", "os", "oslo"}, {"と", "とうky", "東京"}} {
+			for _, text := range word {
+				_, err := chromedp.Call(tab.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text})
+				require.NoError(t, err)
+			}
+			_, err := chromedp.Call(tab.Ctx, input.InsertText, input.InsertTextParams{Text: word[2]})
+			require.NoError(t, err)
+		}
+		assert.Equal(t, []string{"o", "os", "oslo", "oslo東京"}, browser.MustEval[[]string](t, tab, "asked"))
+	})
 	assert.Empty(t, tab.Errors())
 }

@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useRef, useState, useSyncExternalStore } from "react";
+import { isReading, isSubmit } from "./composition.js";
 import { type Governor, SearchError, type SearchOptions, type Snapshot, warmUp } from "./index.js";
 
 export type UseSearchOptions<T> = Pick<SearchOptions<T>, "governor" | "url" | "parse" | "init" | "warm">;
@@ -14,12 +15,12 @@ export interface SearchState<T> {
   pending: boolean;
   /** Searches again at once. */
   retry(): void;
-  /** Spread these on the text box: nothing is sent while an input method is composing, and Enter sends at once. */
+  /** Spread these on the text box: an input method's half-made reading is not searched for, and Enter sends at once. */
   inputProps: {
     onCompositionStart(): void;
     onCompositionEnd(): void;
     onInput(event: { nativeEvent: Event }): void;
-    onKeyDown(event: { key: string }): void;
+    onKeyDown(event: { key: string; nativeEvent?: Event }): void;
     onFocus(): void;
   };
 }
@@ -65,20 +66,21 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
   const { governor, url, init, warm } = options;
   const [ownKey] = useState(() => `flyball-react-${++boxes}`);
   const [retries, setRetries] = useState(0);
-  const [beforeComposing, setBeforeComposing] = useState<[Search<T> | undefined]>();
+  const [beforeComposing, setBeforeComposing] = useState("");
+  const [reading, setReading] = useState(false);
   const [last, setLast] = useState<Outcome<T>>();
   const hurry = useRef(false);
+  const lastCode = useRef("");
 
   const latest = init?.latest ?? ownKey;
-  const query = text.trim();
+  const query = (reading && text ? beforeComposing : text).trim();
   const href = query && `${url(query)}`;
   const body = init?.body instanceof URLSearchParams || typeof init?.body === "string" ? `${init.body}` : "";
   // biome-ignore lint/correctness/useExhaustiveDependencies: options are new at every render; only these start a search
-  const typed = useMemo(
+  const search = useMemo(
     () => (query ? { ...options, query, href } : undefined),
     [governor, query, href, body, retries],
   );
-  const search = typed && beforeComposing ? beforeComposing[0] : typed;
   if (!search && last) setLast(undefined); // in an effect, the next key could come first
 
   useEffect(() => {
@@ -113,14 +115,13 @@ export function useSearch<T = unknown>(text: string, options: UseSearchOptions<T
     pending: searching && !ended,
     retry,
     inputProps: {
-      onCompositionStart: () => setBeforeComposing([search]),
-      onCompositionEnd: () => setBeforeComposing(undefined),
-      onInput({ nativeEvent }) {
-        // When script sets the value during a composition, the browser may drop it without a compositionend.
-        if (beforeComposing && !(nativeEvent as InputEvent).isComposing) setBeforeComposing(undefined);
-      },
-      onKeyDown({ key }) {
-        if (key !== "Enter" || beforeComposing) return;
+      onCompositionStart: () => setBeforeComposing(text),
+      onCompositionEnd: () => setReading(false),
+      onInput: ({ nativeEvent }) => setReading(isReading(nativeEvent as InputEvent, lastCode.current)),
+      onKeyDown(event) {
+        const key = (event.nativeEvent ?? event) as KeyboardEvent;
+        lastCode.current = key.code;
+        if (!isSubmit(key)) return;
         if (ended && !ended.found) retry();
         else governor.flush(latest);
       },

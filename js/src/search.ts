@@ -1,4 +1,5 @@
 import { check, FUNCTION } from "./call/options.js";
+import { isReading, isSubmit } from "./composition.js";
 import type { Governor, SearchOptions } from "./types.js";
 
 /** A search that was answered with a status other than 2xx, after any retries. */
@@ -25,8 +26,8 @@ export function warmUp(
 let boxes = 0;
 
 /**
- * Searches as a person types in a text box. Nothing is sent while an input method is composing, Enter sends at once,
- * and emptying the box cancels. Returns a function that undoes it.
+ * Searches as a person types in a text box. An input method's half-made reading is not searched for, Enter sends at
+ * once, and emptying the box cancels. Returns a function that undoes it.
  */
 export function bindSearch<T = unknown>(
   input: HTMLInputElement | HTMLTextAreaElement,
@@ -47,16 +48,17 @@ export function bindSearch<T = unknown>(
   const bound = new AbortController();
   /** The newest search, while it is under way or its result stands. */
   let current: { query: string } | undefined;
-  let composing = false;
+  let beforeComposing = "";
+  let lastCode: string | undefined;
 
   const stop = () => {
     current = undefined;
     governor.cancel(latest);
   };
 
-  const search = async () => {
-    const query = input.value.trim();
-    if (composing || query === current?.query) return;
+  const search = async (text = input.value) => {
+    const query = text.trim();
+    if (query === current?.query) return;
     if (!query) {
       stop();
       return options.onClear?.();
@@ -80,16 +82,17 @@ export function bindSearch<T = unknown>(
   const on = <K extends keyof HTMLElementEventMap>(type: K, listener: (event: HTMLElementEventMap[K]) => unknown) =>
     (input as HTMLElement).addEventListener(type, listener, { signal: bound.signal });
 
-  on("input", (event) => (event as InputEvent).isComposing || search());
+  on("input", (event) => {
+    if (!isReading(event as InputEvent, lastCode)) search();
+    else if (current) search(beforeComposing); // its first letters may have passed for a word
+  });
   on("compositionstart", () => {
-    composing = true;
+    beforeComposing = input.value;
   });
-  on("compositionend", () => {
-    composing = false;
-    search();
-  });
+  on("compositionend", () => search());
   on("keydown", (event) => {
-    if (event.key !== "Enter" || event.isComposing || composing) return;
+    lastCode = event.code;
+    if (!isSubmit(event)) return;
     search();
     governor.flush(latest);
   });

@@ -34,9 +34,9 @@ async function searchBox(options) {
     onError: (error, query) => errors.push({ error, query }),
     ...options,
   });
-  const type = (value, isComposing = false) => {
+  const type = (value, isComposing = false, data = value) => {
     input.value = value;
-    input.dispatchEvent(new InputEvent("input", { isComposing }));
+    input.dispatchEvent(new InputEvent("input", { isComposing, data }));
   };
   const enter = (init) => input.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ...init }));
   const fire = (name) => input.dispatchEvent(new (name.startsWith("composition") ? CompositionEvent : Event)(name));
@@ -73,8 +73,9 @@ test("a result that is being parsed when the next key comes is not shown", async
 });
 
 for (const order of ["before", "after"]) {
-  test(`nothing is sent during composition, whose last input comes ${order} its end`, async () => {
+  test(`nothing is sent for a reading, whose last input comes ${order} its end`, async () => {
     const { type, enter, fire, told } = await searchBox();
+    enter({ key: "Process", code: "KeyT" });
     fire("compositionstart");
     for (const value of ["t", "と", "とうきょう", "東京"]) {
       type(value, true);
@@ -90,6 +91,29 @@ for (const order of ["before", "after"]) {
     equal([told, sent.length], [["東京: /search?q=東京"], 1]);
   });
 }
+
+test("letters that turn out to begin a reading are withdrawn, and the text before them is searched for", async () => {
+  const { type, fire, told } = await searchBox();
+  type("jr ");
+  fire("compositionstart");
+  for (const reading of ["s", "sh", "し"]) type(`jr ${reading}`, true, reading);
+  await clock.advance(2000);
+  await until(() => told.length);
+  equal([told, sent.length], [["jr: /search?q=jr"], 1]);
+});
+
+test("the Enter that commits a composition does not end the debounce", async () => {
+  const { type, enter, fire } = await searchBox({ init: { debounce: 60_000 } });
+  fire("compositionstart");
+  type("서울", true);
+  enter({ isComposing: true });
+  fire("compositionend");
+  enter({ keyCode: 229 }); // as Safari orders them
+  await clock.advance(1000);
+  equal(sent.length, 0);
+  enter({ keyCode: 13 });
+  await server.received(1);
+});
 
 test("Enter sends without waiting", async () => {
   const { type, enter, told } = await searchBox({ init: { debounce: 60_000 } });

@@ -1,6 +1,6 @@
 import { SearchError } from "flyball";
 import { useSearch, useSnapshot } from "flyball/react";
-import { Profiler } from "react";
+import { Profiler, useState } from "react";
 import { hydrateRoot } from "react-dom/client";
 import { renderToString } from "react-dom/server";
 import { createRig, equal, lull, until } from "./rig.jsx";
@@ -26,7 +26,8 @@ function Status({ governor, select }) {
 
 const HOUR = 3_600_000;
 const bubbles = { bubbles: true };
-const enter = () => new KeyboardEvent("keydown", { key: "Enter", ...bubbles });
+const enter = (init) => new KeyboardEvent("keydown", { key: "Enter", ...init, ...bubbles });
+const composed = (data) => new InputEvent("input", { isComposing: true, data, ...bubbles });
 
 export const cases = {
   async "mounting sends one request, and rendering again sends none"({ governor, render, sent, requests, shows }) {
@@ -126,13 +127,30 @@ export const cases = {
     await shows("");
   },
 
-  async "nothing is sent while an input method composes"({ governor, render, sent, fire }) {
+  async "a word is searched for as it is composed, and the Enter that commits it is no submit"(rig) {
+    const { governor, render, sent, fire } = rig;
+    const box = (text) => <Box governor={governor} text={text} init={{ debounce: HOUR }} />;
+    render(box(""));
+    fire(new CompositionEvent("compositionstart", bubbles));
+    fire(composed("osl"));
+    render(box("osl"));
+    await until(() => governor.snapshot().queued, 1);
+    fire(enter({ isComposing: true }));
+    fire(new CompositionEvent("compositionend", bubbles));
+    fire(enter({ keyCode: 229 }));
+    await lull();
+    await sent();
+    fire(enter());
+    await sent("/osl");
+  },
+
+  async "nothing is sent for a reading"({ governor, render, sent, fire }) {
     render(<Box governor={governor} text="" />);
     fire(new CompositionEvent("compositionstart", bubbles));
     for (const text of ["t", "to", "tokyo"]) {
+      fire(new KeyboardEvent("keydown", { key: "Process", code: "KeyT", ...bubbles }));
+      fire(composed(text));
       render(<Box governor={governor} text={text} />);
-      fire(new InputEvent("input", { isComposing: true, ...bubbles }));
-      fire(enter());
       await lull();
     }
     fire(new CompositionEvent("compositionend", bubbles));
@@ -143,6 +161,7 @@ export const cases = {
     render(<Box governor={governor} text="a" />);
     await sent("/a");
     fire(new CompositionEvent("compositionstart", bubbles));
+    fire(composed("と"));
     render(<Box governor={governor} text="" />);
     await shows("");
     fire(new InputEvent("input", bubbles));
@@ -216,6 +235,23 @@ export const cases = {
     root.unmount();
   },
 };
+
+function TypedBox({ governor, asked }) {
+  const [text, setText] = useState("");
+  const fetch = (url, init) => asked.push(url) && governor.fetch(url, init);
+  const [spy] = useState({ ...governor, fetch });
+  const { inputProps } = useSearch(text, { governor: spy, url: (query) => query });
+  return <input value={text} onChange={(event) => setText(event.target.value)} {...inputProps} />;
+}
+
+/** Focuses a box for the test to type in, and returns the list of what it searches for. */
+export async function focusBox() {
+  const { governor, render, container } = await createRig();
+  const asked = [];
+  render(<TypedBox governor={governor} asked={asked} />);
+  container.querySelector("input").focus();
+  return asked;
+}
 
 export async function run(name) {
   const rig = await createRig();
