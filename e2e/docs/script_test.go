@@ -16,12 +16,26 @@ func TestScripts(t *testing.T) {
 	app.Run("npm", "install", project.Tarball(t))
 	// A recipe whose first line names a file is saved under that name, for others to import.
 	for _, e := range readPage(t, "docs/recipes.md").examples() {
-		if name := regexp.MustCompile(`^// (\S+\.tsx?)\n`).FindStringSubmatch(e.code); name != nil {
+		if name := regexp.MustCompile(`^(?://|<!--) (\S+\.(?:tsx?|js|vue|svelte))\s`).FindStringSubmatch(e.code); name != nil {
 			app.Write("examples/"+name[1], e.code)
 		}
 	}
 	t.Run("types", func(t *testing.T) { checkTypes(t, project.At(t, app.Dir)) })
-	t.Run("recipes", func(t *testing.T) { runRecipes(t, project.At(t, app.Dir)) })
+	t.Run("vitest", func(t *testing.T) {
+		report := project.At(t, app.Dir).Run("npx", "vitest", "run", "--testTimeout=60000", "--no-file-parallelism")
+		assert.Contains(t, report, "Test Files  2 passed")
+	})
+	recipes := bundle(t, app)
+	for name, check := range map[string]func(*testing.T, site){
+		"clients": checkClients, "axios uploads": checkAxiosUploads, "components": checkComponents, "telemetry": checkTelemetry,
+		"batching": checkBatching, "polling": checkPolling, "service worker": checkServiceWorker, "token": checkToken,
+		"signing out": checkSigningOut, "fragments": checkFragments,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(t, recipes)
+		})
+	}
 }
 
 // strayReturn is TypeScript's code for a return outside a function.

@@ -3,7 +3,7 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
 import { SWRConfig } from "swr";
-import { governor } from "./examples/governor";
+import { governor as shared } from "./examples/governor";
 import * as axios from "./examples/with-axios";
 import * as ky from "./examples/with-ky";
 import * as query from "./examples/with-query";
@@ -38,6 +38,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Searches for each text in turn. Returns what the app ends by showing, and what each call first waited for. */
 export async function search(library, texts) {
+  const governor = library === "axios" ? axios.governor : shared;
   await governor.ready;
   const waits = [];
   governor.trace((event, call) => event === "called" && waits.push(Promise.resolve().then(() => call.reason())));
