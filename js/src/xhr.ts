@@ -39,6 +39,8 @@ export async function xhrFetch(input: RequestInfo | URL, init: GovernedInit = {}
   const { signal, credentials } = request;
   const unsupported = Object.entries({
     integrity: request.integrity,
+    referrerPolicy: request.referrerPolicy,
+    referrer: request.referrer !== "about:client",
     [`redirect: "${request.redirect}"`]: request.redirect !== "follow",
     [`mode: "${request.mode}"`]: request.mode !== "cors",
     'credentials: "omit"': credentials === "omit" && new URL(request.url).origin === location.origin,

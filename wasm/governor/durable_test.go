@@ -2,6 +2,7 @@ package governor_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	. "github.com/flyball/flyball/wasm/governor"
@@ -124,4 +125,45 @@ func TestCancelAndFlushLeaveAnEntryThatWasTried(t *testing.T) {
 	w.Run()
 	assert.Equal(t, []Verdict{Paused, Accepted}, c.Verdicts)
 	assert.Greater(t, c.TookMs(), 600_000.0)
+}
+
+func TestOvertakingWaitsUntilBothWritesAreSureToBeOurs(t *testing.T) {
+	elsewhere := func(r *Request) { r.Flags |= Held | Repeated }
+	for name, c := range map[string]struct {
+		newer                func(*Request)
+		olderHeld, overtaken bool
+	}{
+		"not yet stored":           {held, false, false},
+		"stored by another tab":    {elsewhere, false, true},
+		"the older is not our own": {save, true, false},
+	} {
+		w := sim.New(1, 10, sim.Always(500, ""))
+		tab := w.Open(Config{})
+		older := tab.Get("/n", stored)
+		w.RunFor(60_000)
+		if c.olderHeld {
+			tab.Event(func() { tab.Update(1, Held, Default) })
+		}
+		tab.Get("/n", stored, c.newer)
+		assert.Equal(t, c.overtaken, slices.Contains(older.Verdicts, Overtaken), name)
+	}
+}
+
+func TestASlowStoredWriteIsNotCutShortForEver(t *testing.T) {
+	w := sim.New(1, 10, sim.Working(45_000))
+	tab := w.Open(Config{})
+	slow, next := tab.Get("/n", stored), tab.Get("/n", patch)
+	w.RunFor(300_000)
+	assert.Equal(t, []int{2, 200, 200}, []int{slow.Attempts, slow.Status, next.Status})
+}
+
+func TestAStoredWriteThatIsHurriedBacksOffAfresh(t *testing.T) {
+	w := sim.New(1, 10, sim.Always(500, ""))
+	tab := w.Open(Config{})
+	c := tab.Get("/n", stored)
+	w.RunFor(hourMs)
+	before := c.Attempts
+	tab.Event(func() { tab.Update(1, 0, 0) })
+	w.RunFor(2000)
+	assert.Equal(t, before+2, c.Attempts)
 }

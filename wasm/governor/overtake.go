@@ -31,7 +31,7 @@ func (g *Governor) overtaken(c *call) bool {
 // applied tells the caller more than a later refusal.
 func (g *Governor) setAside(c *call, o *Outcome, a *limit.Answer) {
 	r, unsure := &c.retry, a.Result != limit.Refused && o.Status != statusOverloaded
-	if !c.is(Write) || r.unsure && !unsure {
+	if !c.is(Write) || !c.is(Keyed) && !c.ties.Ordered() || r.unsure && !unsure {
 		return
 	}
 	if r.kept, r.unsure = o.Status, unsure; o.Status != TimedOut {

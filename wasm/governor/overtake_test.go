@@ -136,10 +136,11 @@ func TestAnUnansweredWriteHoldsOthersBackForABoundedTime(t *testing.T) {
 		heldMs       Millis
 		overtaken    bool
 	}{
-		"overwritten":     {save, save, StuckMs, true},
-		"added to":        {save, patch, StuckMs, false},
-		"an upload":       {upload, patch, StuckUploadMs, false},
-		"on a serial key": {func(r *Request) { save(r); serial(r) }, save, hourMs, false},
+		"overwritten":             {save, save, StuckMs, true},
+		"added to":                {save, patch, StuckMs, false},
+		"with a bound of its own": {func(r *Request) { save(r); r.AttemptTimeoutMs = 2 * hourMs }, save, hourMs, false},
+		"an upload":               {upload, patch, StuckUploadMs, false},
+		"on a serial key":         {func(r *Request) { save(r); serial(r) }, save, hourMs, false},
 	} {
 		w := sim.New(1, 0, script(sim.Reply{Status: 502, WorkMs: hourMs}, sim.Reply{Status: 200}))
 		tab := w.Open(Config{})
@@ -221,4 +222,28 @@ func TestClosingLeavesAWriteToAFailingServerForThePageToAskAbout(t *testing.T) {
 	assert.Zero(t, calls[99].Attempts)
 	tab.Event(func() { tab.Rush(100, Leaving) })
 	assert.Equal(t, 1, calls[99].Attempts)
+}
+
+func TestAWriteThatHasBeenPassedIsNotSentAgain(t *testing.T) {
+	t.Run("as the page was left", func(t *testing.T) {
+		w := sim.New(1, 10, statuses(502))
+		tab := w.Open(Config{})
+		older := tab.Get("/n", save)
+		tab.Get("/n", patch)
+		tab.Event(func() { tab.Rush(2, Leaving) })
+		w.Run()
+		assert.Equal(t, 1, older.Attempts)
+	})
+	t.Run("by way of the save that it had replaced", func(t *testing.T) {
+		upload := write("PUT", Ordered|Collapsible)
+		w := sim.New(1, 0, script(sim.Reply{Status: 200, WorkMs: hourMs}, sim.Reply{Status: 200}))
+		tab := w.Open(Config{})
+		replaced := tab.Get("/n", upload, latest("k", 10))
+		tab.Get("/n", upload, latest("k", 10))
+		tab.Get("/n", patch)
+		w.RunFor(2 * StuckUploadMs)
+		tab.Event(func() { tab.Abort(2) })
+		w.Run()
+		assert.Zero(t, replaced.Attempts)
+	})
 }

@@ -86,3 +86,22 @@ func TestCancellingAllLeavesWhatIsSentOrStored(t *testing.T) {
 	assert.Equal(t, []int{1, 0, 0, 1}, attempts(sent, read, post, entry))
 	assert.Equal(t, []Code{CodeCancelled, CodeCancelled}, []Code{read.Code, post.Code})
 }
+
+func TestHidingThePageSendsNothingThatIsPaused(t *testing.T) {
+	tab := sim.New(1, 0, sim.Working(10)).Open(Config{})
+	tab.Event(func() { tab.Steer(Pause, "") })
+	c := tab.Get("/n", save)
+	tab.Event(func() { tab.Rush(1, Closing) })
+	assert.Zero(t, c.Attempts)
+}
+
+func TestACallThatWasRaisedMakesNoRoomInAFullQueue(t *testing.T) {
+	w := sim.New(1, 0, sim.Working(10))
+	tab := w.Open(Config{Concurrency: 1, MaxQueue: 1})
+	tab.Get("/first")
+	tile := tab.Get("/tile", group("g"), func(r *Request) { r.Priority = Low })
+	tab.Event(func() { tab.Steer(Order(High), "g") })
+	tab.Get("/other")
+	w.Run()
+	assert.True(t, tile.OK())
+}

@@ -36,6 +36,15 @@ func TestACapOnStreamsIsLearned(t *testing.T) {
 	}
 }
 
+func TestTheEndOfAStreamIsTriedAtOnce(t *testing.T) {
+	for seed := range uint64(10) {
+		w := sim.New(seed, 10, nil)
+		w.Serve = streamed(sim.Limited(&sim.Connections{Limit: 5, WorkMs: 200, Random: w.Random}, sim.Bare(429)), 0)
+		_, tookMs := sim.Summary(runJob(w, 100))
+		assert.Less(t, tookMs, 1.3*100/5*210)
+	}
+}
+
 func runJob(w *sim.World, size int) []*sim.Call {
 	calls := w.Open(Config{}).Job("/chat?%d", size, write("POST", 0))
 	w.Run()
@@ -64,6 +73,7 @@ func TestARateIsNotTakenForACapOnStreams(t *testing.T) {
 				})
 				succeeded, tookMs := sim.Summary(runJob(w, 400))
 				assert.Equal(t, 400, succeeded)
+				assert.Less(t, w.Refusals, 130, fmt.Sprint(streamMs, name, seed))
 				assert.Less(t, tookMs, 1.4*(400/20*2000+streamMs), fmt.Sprint(streamMs, name, seed))
 			}
 		}

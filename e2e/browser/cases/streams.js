@@ -1,5 +1,19 @@
 // Responses that are read as streams.
-import { equal, govern, HOLD, idle, ok, otherServer, sent, server, test, times, until, watch } from "../kit/index.js";
+import {
+  clock,
+  equal,
+  govern,
+  HOLD,
+  idle,
+  ok,
+  otherServer,
+  sent,
+  server,
+  test,
+  times,
+  until,
+  watch,
+} from "../kit/index.js";
 
 async function drain({ body }) {
   let bytes = 0;
@@ -52,4 +66,11 @@ test("event streams leave the default governor its slots", async () => {
   await idle();
   times(100, (i) => watch(fetch(`${other.origin}/items/${i}`)));
   ok(await other.received(12 + 6));
+});
+
+test("a job whose bodies are only looked at is not held back", async () => {
+  clock.freeze();
+  const { fetch } = await govern();
+  const bodies = await Promise.all(times(100, async (i) => (await fetch(`/items/${i}`)).body));
+  ok(bodies.every(Boolean));
 });

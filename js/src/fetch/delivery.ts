@@ -18,6 +18,7 @@ export class Delivery {
   #handles = 0;
   /** Its streams are counted, so that the engine hears when they end. */
   #counted?: boolean;
+  #stream?: ReadableStream;
 
   constructor(call: Call, response: Response) {
     this.#call = call;
@@ -70,17 +71,21 @@ export class Delivery {
       host.engine.release(call, STREAMING);
       host.stepSoon();
     }
-    return countedStream(
+    this.#stream = countedStream(
       body,
       type === "default",
       (ended) => call.phase === DELIVERED && this.#release(ended ? READ : UNREAD),
     );
+    return this.#stream;
   }
 
   nextTask(): void {
     this.#addHandle(this.#response);
     this.#response = undefined;
-    if (!this.#reads && !this.#call.streaming && this.#call.phase === DELIVERED) this.#release(UNREAD);
+    const call = this.#call;
+    // Under no explicit limit, a body that was only looked at must hold nothing back.
+    const streaming = call.streaming && (call.host.options.concurrency || this.#stream?.locked);
+    if (!this.#reads && !streaming && call.phase === DELIVERED) this.#release(UNREAD);
   }
 
   #release(body: number) {

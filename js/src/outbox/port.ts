@@ -73,10 +73,11 @@ export class Port {
     } as Keeper;
   }
 
-  /** The body is read from storage for each attempt from here on. */
+  /** The body is read from storage for each attempt from here on, and a page that is closing need not hurry it. */
   #unload(call: FetchCall, job: Job) {
     const { url, method, bytes } = job.record;
     job.storedIn = undefined;
+    this.host.unwatch(call);
     call.args = { input: url, init: { method }, size: bytes };
     call.flags = (call.flags | C.REPEATED) & ~(bytes > LIGHT_BYTES ? C.LIGHT : 0);
   }
