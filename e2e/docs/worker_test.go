@@ -42,4 +42,5 @@ func checkServiceWorker(t *testing.T, s site) {
 	assert.Len(t, seen.all(), 16)
 	assert.Equal(t, "error", run[string](t, tab, `return recipe.ways.jquery("/api/broken")`))
 	assert.Len(t, seen.all(), 17, "a POST that may have been applied is not repeated")
+	assert.True(t, run[bool](t, tab, `return recipe.upload("/api/healthy/file")`), "an upload keeps its progress")
 }

@@ -14,6 +14,20 @@ const settled = (target, read) =>
     target.onerror = () => resolve("error");
   });
 
+/** Uploads a form with a file, and says whether its progress was reported. */
+export function upload(url) {
+  const form = new FormData();
+  form.set("file", new Blob([new Uint8Array(100_000)]));
+  const xhr = new XMLHttpRequest();
+  let reported = false;
+  xhr.upload.onprogress = () => {
+    reported = true;
+  };
+  xhr.open("POST", url);
+  xhr.send(form);
+  return settled(xhr, () => reported);
+}
+
 export const ways = {
   xhr(url) {
     const xhr = new XMLHttpRequest();
