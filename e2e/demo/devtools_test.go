@@ -15,7 +15,7 @@ import (
 
 const inspector = "flyball-devtools >> "
 
-// inspect opens a blank page with the element on a governor of one slot, whose fetch answers as the URL says.
+// inspect opens a blank page with the element on a governor of one slot, and a fetch that answers as the URL says.
 func inspect(t *testing.T) page {
 	site, err := browser.Site()
 	require.NoError(t, err)
@@ -26,14 +26,16 @@ func inspect(t *testing.T) page {
 		const { createGovernor } = await import("flyball");
 		const { defineDevtools } = await import("flyball/devtools");
 		if (customElements.get("flyball-devtools")) throw new Error("defined by the import");
-		const fetch = async (input) => {
+		const answer = async (input) => {
 			const url = String(input.url ?? input);
 			if (url.includes("hold")) await new Promise((resolve) => { window.release = resolve; });
+			if (url.includes("download")) return new Response(new ReadableStream({ start(body) { window.download = body; } }));
 			return url.includes("busy") ? new Response("", { status: 429, headers: { "Retry-After": "100" } }) : new Response();
 		};
-		window.governor = createGovernor({ fetch, concurrency: 1, tabs: false });
+		window.governor = createGovernor({ concurrency: 1, tabs: false });
 		window.call = (url, init) => governor.fetch(url, init).then((response) => response.text(), () => {});
 		await governor.ready;
+		window.fetch = answer; // with a fetch option, a call may pass a slot that has stalled for a second
 		window.element = Object.assign(document.createElement("flyball-devtools"), { governor });
 		document.body.append(element);
 		defineDevtools();
@@ -65,6 +67,20 @@ func TestDevtoolsSaysWhyEachCallWaits(t *testing.T) {
 
 	p.run(`element.remove(); document.body.append(element);`)
 	p.await(inspector+".name", `^s\?q=ab \| busy$`)
+}
+
+func TestDevtoolsAlwaysShowsTheNewestCall(t *testing.T) {
+	t.Parallel()
+	p := inspect(t)
+	p.run(`call("/hold");`)
+	for _, backlog := range []int{20, 1200} { // the second is more than it follows
+		p.run(fmt.Sprintf(`for (let i = 0; i < %d; i++) call("/item/" + i); call("/click/%[1]d");`, backlog))
+		p.await(inspector+".name", fmt.Sprintf(`^hold \| item/0 .*\| click/%d$`, backlog))
+		p.await(inspector+"li:last-child .state", "^waiting for a slot")
+	}
+	p.run(`call("/urgent", { priority: "high" }); release();`)
+	p.await(inspector+".waits", "Nothing waiting")
+	p.await(inspector+"li", `urgent200`)
 }
 
 func TestDevtoolsStaysFlatAndGoesIdle(t *testing.T) {

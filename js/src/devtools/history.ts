@@ -16,6 +16,8 @@ export interface CallRecord {
   reason?: WaitReason;
   /** Of the last attempt that ended. */
   status?: number;
+  /** Its caller has the response, and may be reading the body. */
+  delivered?: boolean;
   ended?: number;
   outcome?: Outcome;
   /** The code or name of the error that the call rejected with. */
@@ -37,18 +39,26 @@ export class CallHistory {
   /** Least recently active first. */
   readonly #open = new Map<TracedCall, CallRecord>();
   readonly #ended: CallRecord[] = [];
+  #newest?: [TracedCall, CallRecord];
+
+  /** Where the source does not trace `ended`, a call is over once it has resolved. */
+  constructor(private readonly tracesEnd = false) {}
 
   record(event: TraceEvent, call: TracedCall, detail: unknown): void {
+    const known = this.#open.get(call) ?? (this.#newest?.[0] === call ? this.#newest[1] : undefined);
+    if (event === "ended" && (!known || known.outcome)) return;
     this.now = performance.now();
     const { method, url, attempts } = call;
-    const record = this.#open.get(call) ?? { order: this.#count++, method, url, began: this.now, phases: [], attempts };
+    const record = known ?? { order: this.#count++, method, url, began: this.now, phases: [], attempts };
     record.attempts = attempts;
     record.reason = undefined;
+    record.delivered ||= event === "resolved";
     this.#open.delete(call);
+    if (event === "called") this.#newest = [call, record];
 
-    if (event === "resolved" || event === "rejected") {
+    if (event === "rejected" || event === (this.tracesEnd ? "ended" : "resolved")) {
       record.ended = this.now;
-      record.outcome = event === "resolved" ? answered(record) : rejected(record, detail);
+      record.outcome = event === "rejected" ? rejected(record, detail) : answered(record);
       if (this.#ended.push(record) > MAX_CALLS) this.#ended.shift();
       return;
     }
@@ -71,19 +81,24 @@ export class CallHistory {
   poll(): CallRecord[] {
     if (this.#open.size > 0) this.now = performance.now();
     for (const [call, record] of this.#open) this.#ask(call, record);
+    if (this.#newest && !this.#newest[1].outcome) this.#ask(...this.#newest);
     return [...this.#open.values()];
   }
 
-  /** Picks calls to show, in call order: those in flight, the longest waits, and the last to end. */
+  /** Picks calls to show, in call order: the newest, those in flight, the longest waits, and the last to end. */
   select(rows: number): CallRecord[] {
     const open = [...this.#open.values()].sort((a, b) => Number(!!a.reason) - Number(!!b.reason) || a.order - b.order);
-    const shown = open.slice(0, Math.max(rows - this.#ended.length, Math.ceil(rows * 0.6)));
-    const spare = rows - shown.length;
-    return shown.concat(spare > 0 ? this.#ended.slice(-spare) : []).sort((a, b) => a.order - b.order);
+    const wanted = [
+      ...(this.#newest ? [this.#newest[1]] : []),
+      ...open.slice(0, Math.ceil(rows * 0.6)),
+      ...this.#ended.slice(-rows).reverse(),
+      ...open.slice(0, rows),
+    ];
+    return [...new Set(wanted)].slice(0, rows).sort((a, b) => a.order - b.order);
   }
 
   #ask(call: TracedCall, record: CallRecord) {
-    record.reason = call.reason();
+    record.reason = record.delivered ? undefined : call.reason();
     if (record.reason === "debounce") this.#enter(record, "debouncing");
     else if (record.reason) this.#enter(record, record.attempts > 0 ? "retrying" : "queued");
     else if (record.phases.length === 0 && record.attempts > 0) this.#enter(record, "in flight");

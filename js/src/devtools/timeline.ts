@@ -4,6 +4,8 @@ import { duration, part, setText } from "./view.js";
 
 /** A longer URL, such as a data: URL, is cut. */
 const MAX_URL = 2000;
+/** Enough for a tile's `12/654/1583.png`, or `issues/12/comments`. */
+const NAMED_SEGMENTS = 3;
 const LEGEND = ["debouncing", "queued", "in flight", "retrying", "refused", "cancelled"];
 
 const mark = (kind: string) => part("i", kind.replace(" ", "-"));
@@ -63,12 +65,7 @@ export class Timeline {
 function label(method: string, url: string): string {
   if (!url) return "task";
   const [, path = "", query = ""] = /^(?:[^/]*\/\/[^/]*)?([^?#]*)([^#]*)/.exec(url) ?? [];
-  const end =
-    (path
-      .split("/")
-      .filter(Boolean)
-      .slice(query ? -1 : -2)
-      .join("/") || "/") + query;
+  const end = (path.split("/").filter(Boolean).slice(-NAMED_SEGMENTS).join("/") || "/") + query;
   const text = method === "GET" ? end : `${method} ${end}`;
   try {
     return decodeURIComponent(text);
@@ -77,12 +74,12 @@ function label(method: string, url: string): string {
   }
 }
 
-function describe({ outcome, error, status, reason, attempts, url, phases }: CallRecord): string {
+function describe({ outcome, error, status, reason, attempts, url, phases, delivered }: CallRecord): string {
   const tries = attempts > 1 ? `, try ${attempts}` : "";
   if (outcome === "cancelled" && attempts === 0) return "cancelled unsent";
   if (outcome === "cancelled") return phases.at(-1)?.phase === "in flight" ? "cancelled in flight" : "cancelled";
   if (outcome === "done" && url && attempts === 0) return "settled with another call";
-  if (outcome) return `${outcome === "done" ? (status ?? outcome) : `${outcome} (${error ?? status})`}${tries}`;
-  if (!reason) return `in flight${tries}`;
+  if (outcome) return `${outcome === "done" ? status || outcome : `${outcome} (${error ?? status})`}${tries}`;
+  if (!reason) return `in flight${delivered ? ", reading" : ""}${tries}`;
   return attempts > 0 ? `retrying: ${REASONS[reason]}` : REASONS[reason];
 }
