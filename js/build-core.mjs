@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
+import { brotliCompressSync, constants } from "node:zlib";
 import { joinSegments } from "./join-segments.mjs";
 
 /**
@@ -26,4 +27,13 @@ export function linkCore(version, output, pkg = "./wasm") {
 export function buildCore(version, output, pkg) {
   linkCore(version, output, pkg);
   writeFileSync(output, joinSegments(readFileSync(output)));
+}
+
+/** Above this, Brotli adds seconds to every build, for a file that no browser downloads. */
+const PACKING_QUALITY = 9;
+
+/** The module as text, for js/src/server/node.ts to carry. */
+export function packCore(file) {
+  const params = { [constants.BROTLI_PARAM_QUALITY]: PACKING_QUALITY };
+  return brotliCompressSync(readFileSync(file), { params }).toString("base64");
 }

@@ -15,7 +15,7 @@ import {
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { buildCore } from "./build-core.mjs";
+import { buildCore, packCore } from "./build-core.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -93,6 +93,13 @@ async function buildShim(outdir) {
     build({ ...shim, mangleCache, plugins }),
     build({ ...options, entryPoints: ["js/src/outbox.ts"], external: ["./index.js"], plugins }),
     build({ ...options, entryPoints: { devtools: "js/src/devtools/index.ts", xhr: "js/src/xhr.ts" } }),
+    build({
+      ...options,
+      entryPoints: ["js/src/server/node.ts", "js/src/server/edge.ts"],
+      outdir: join(outdir, "server"),
+      external: ["../index.js", "../flyball.wasm?module"],
+      define: { PACKED_CORE: JSON.stringify(packCore(join(outdir, "flyball.wasm"))) },
+    }),
     build({
       ...options,
       entryPoints: ["js/src/react.ts"],

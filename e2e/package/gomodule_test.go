@@ -40,8 +40,8 @@ func TestGoModuleFromGitShedsLoad(t *testing.T) {
 	p.Run("go", "install", module+"/server/cmd/flyball-proxy@main")
 	assert.Contains(t, p.Run(p.Path("flyball-proxy"), "--help"), "--upstream URL")
 
-	backend := start(t, p.Command("node", "backend.js"))
-	url := start(t, p.Command(p.Path("service"), backend.String())).String()
+	backend := project.Start(t, p.Command("node", "backend.js"))
+	url := project.Start(t, p.Command(p.Path("service"), backend.String())).String()
 	answers := flood(t, url)
 	require.Contains(t, answers, http.StatusOK)
 	require.Contains(t, answers, http.StatusTooManyRequests)

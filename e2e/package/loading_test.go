@@ -56,9 +56,9 @@ func TestTarball(t *testing.T) {
 // exercise opens a page, below the site's root, whose scripts come from dir and leave page/exercise.js's result.
 func exercise(t *testing.T, dir, scripts string) {
 	project.At(t, dir).Write("deep/route/index.html", `<!doctype html><link rel="icon" href="data:,">`+scripts)
-	s := serve(t, http.FileServer(http.Dir(dir)))
+	s := project.Serve(t, http.FileServer(http.Dir(dir)))
 	tab := browser.Open(t, s.URL+"/deep/route/")
 	assert.JSONEq(t, `{"cities": ["Oslo"], "stored": []}`, browser.MustEval[string](t, tab, `result.then(JSON.stringify)`))
-	s.assertRetriedOnce(t)
+	s.AssertRetriedOnce(t)
 	assert.Empty(t, tab.Errors())
 }

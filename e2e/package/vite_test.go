@@ -59,7 +59,7 @@ func buildAndDevelop(t *testing.T, app *project.Project) {
 	t.Run("build", func(t *testing.T) { buildAndSearch(t, project.At(t, app.Dir)) })
 	t.Run("dev", func(t *testing.T) {
 		vite := project.At(t, app.Dir).Command("node", "node_modules/vite/bin/vite.js", "--host", "127.0.0.1", "--port", "0")
-		search(t, httputil.NewSingleHostReverseProxy(start(t, vite)))
+		search(t, httputil.NewSingleHostReverseProxy(project.Start(t, vite)))
 	})
 }
 
@@ -70,7 +70,7 @@ func buildAndSearch(t *testing.T, app *project.Project) {
 
 // search types in the app, whose search is refused once, and expects the right result.
 func search(t *testing.T, files http.Handler) {
-	s := serve(t, files)
+	s := project.Serve(t, files)
 	tab := browser.Open(t, s.URL)
 	require.NoError(t, tab.Do(chromedp.WaitReady(chromedp.CSS(`main:not([data-core="loading"])`))))
 	require.Empty(t, tab.Errors())
@@ -79,7 +79,7 @@ func search(t *testing.T, files http.Handler) {
 		chromedp.WaitReady(chromedp.CSS(`output[aria-busy="false"]:not(:empty)`))))
 
 	assert.Equal(t, "Oslo", browser.MustEval[string](t, tab, `document.querySelector("output").textContent`))
-	s.assertRetriedOnce(t)
+	s.AssertRetriedOnce(t)
 	assert.Equal(t, "ready", browser.MustEval[string](t, tab, `workerCore`))
 	assert.True(t, browser.MustEval[bool](t, tab, `!!document.querySelector("flyball-devtools").shadowRoot`))
 	assert.Empty(t, tab.Errors())

@@ -85,3 +85,28 @@ test("closing a governor with a waiting call lets the process exit", async () =>
   });
   assert.equal(printed, "closed");
 });
+
+test("importing works where process has functions that throw, as in Next.js's edge runtime", async () => {
+  const printed = await output(async () => {
+    const { version } = Object.getOwnPropertyDescriptors(process);
+    Object.defineProperty(process, "version", { value: undefined });
+    process.getBuiltinModule = () => {
+      throw new Error("not supported");
+    };
+    const { createGovernor } = await import("flyball");
+    Object.defineProperty(process, "version", version);
+    console.log(typeof createGovernor);
+  });
+  assert.equal(printed, "function");
+});
+
+test("a runtime whose location is undefined is a server, where one user's read leaves another's alone", async () => {
+  const printed = await output(async () => {
+    globalThis.location = undefined;
+    const governor = (await import("flyball")).createGovernor({ fetch: async () => new Response() });
+    await governor.ready;
+    const read = (authorization) => governor.fetch("http://localhost/a", { latest: "a", headers: { authorization } });
+    console.log((await Promise.allSettled([read("ann"), read("bob")])).map(({ status }) => status).join());
+  });
+  assert.equal(printed, "fulfilled,fulfilled");
+});

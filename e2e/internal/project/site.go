@@ -1,5 +1,4 @@
-// Package packaging tests Flyball as others install it: in projects of their own, outside the checkout.
-package packaging
+package project
 
 import (
 	"bufio"
@@ -12,28 +11,26 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/flyball/flyball/e2e/internal/browser"
 )
-
-func TestMain(m *testing.M) { browser.Main(m) }
 
 const refusalWait = 200 * time.Millisecond
 
-// site serves an app's files and a search that refuses the first request for "oslo".
-type site struct {
+// Site serves an app's files and a search that refuses the first request for "oslo".
+type Site struct {
 	URL   string
 	mu    sync.Mutex
 	asked []time.Time // for "oslo"
 }
 
-func serve(t *testing.T, files http.Handler) *site {
-	s := &site{}
+// Serve runs a Site until the test ends.
+func Serve(t *testing.T, files http.Handler) *Site {
+	s := &Site{}
 	mux := http.NewServeMux()
 	mux.Handle("/", files)
 	mux.HandleFunc("/api/search", s.search)
@@ -43,7 +40,7 @@ func serve(t *testing.T, files http.Handler) *site {
 	return s
 }
 
-func (s *site) search(w http.ResponseWriter, r *http.Request) {
+func (s *Site) search(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	query := r.FormValue("q")
@@ -63,20 +60,26 @@ func (s *site) search(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(found)
 }
 
-func (s *site) assertRetriedOnce(t *testing.T) {
+// AssertRetriedOnce checks that the refusal was sat out. The next request for "oslo" is then refused again.
+func (s *Site) AssertRetriedOnce(t *testing.T) {
 	t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	require.Len(t, s.asked, 2, "one refusal and one retry")
-	assert.GreaterOrEqual(t, s.asked[1].Sub(s.asked[0]), refusalWait)
+	asked := s.asked
+	s.asked = nil
+	require.Len(t, asked, 2, "one refusal and one retry")
+	assert.GreaterOrEqual(t, asked[1].Sub(asked[0]), refusalWait)
 }
 
-// start runs a server until the test ends, and returns the first loopback URL that it prints.
-func start(t *testing.T, cmd *exec.Cmd) *url.URL {
+// Start runs a server until the test ends, and returns the first loopback URL that it prints.
+func Start(t *testing.T, cmd *exec.Cmd) *url.URL {
 	t.Helper()
 	cmd.Stderr = t.Output()
 	output, err := cmd.StdoutPipe()
 	require.NoError(t, err)
+	// A framework's server starts others, which must end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // It has been killed by then.
 	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)

@@ -1,0 +1,3 @@
+import { searchUpstream } from "../../../lib/governor.js";
+
+export const GET = async (request) => new Response(await searchUpstream(request.nextUrl.searchParams.get("q")));

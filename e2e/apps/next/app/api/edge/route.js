@@ -1,0 +1,5 @@
+import { searchUpstream } from "../../../lib/governor.js";
+
+export const runtime = "edge";
+
+export const GET = async (request) => new Response(await searchUpstream(request.nextUrl.searchParams.get("q")));

@@ -1,0 +1,3 @@
+import { searchUpstream } from "#shared/governor.js";
+
+export default defineEventHandler((event) => searchUpstream(getQuery(event).q));
