@@ -165,8 +165,15 @@ func (t *slots) keeps(c *call) bool {
 	return !t.adaptive || c.sequence <= t.jobThrough && t.limit == DefaultSlots && t.answers < DefaultSlots
 }
 
-// youngest is when the newest attempt left.
-func (s *scope) youngest() Millis { return s.routes.Flights.Last().SentAt }
+// youngest is when the newest attempt left, or Never if all have been answered, and so none can be waiting for another.
+func (s *scope) youngest() Millis {
+	for n := s.routes.Flights.Tail; n != nil; n = n.Previous {
+		if !n.Item.Answered {
+			return s.routes.Flights.Last().SentAt
+		}
+	}
+	return Never
+}
 
 // sending reports whether an attempt on a route is in flight.
 func (s *scope) sending(route uint32) bool {

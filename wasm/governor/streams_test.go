@@ -90,3 +90,12 @@ func TestEventStreamsStarveNothing(t *testing.T) {
 	succeeded, _ := sim.Summary(calls)
 	assert.Equal(t, 300, succeeded)
 }
+
+func TestAnOpenStreamIsNoSignOfANestedCall(t *testing.T) {
+	w := sim.New(1, 10, streamed(sim.Working(60_000), 0))
+	tab := w.Open(Config{Concurrency: 1})
+	tab.Get("/events")
+	other := tab.Get("/other", func(r *Request) { r.Flags |= MayBeNested })
+	w.RunFor(30_000)
+	assert.Zero(t, other.Attempts)
+}

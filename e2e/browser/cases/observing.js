@@ -97,6 +97,15 @@ test("a listener that throws harms neither calls nor other listeners", async () 
   matches(logged.uncaught.splice(0)[0], inWebKit ? /Script error/ : /a listener's bug/);
 });
 
+test("trace reports the end of a body only to a listener that asks", async () => {
+  const governor = await govern();
+  const [plain, asking] = [[], []];
+  governor.trace((event) => plain.push(event));
+  governor.trace((event) => asking.push(event), { ended: true });
+  await (await governor.fetch("/a")).text();
+  equal([plain.at(-1), asking.slice(-2)], ["resolved", ["resolved", "ended"]]);
+});
+
 test("trace reports each step of a call, with one object", async () => {
   clock.freeze();
   const governor = await govern();

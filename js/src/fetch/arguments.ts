@@ -47,10 +47,11 @@ export function readArguments(input: RequestInfo | URL, given: GovernedInit | un
   if (!(input instanceof Request) && (input as { [Symbol.toStringTag]?: string })?.[Symbol.toStringTag] === "Request")
     input = new Request(input);
 
-  // WebKit's Request keeps the caller's buffer, and would send whatever that holds later.
+  // WebKit's Request keeps the caller's buffer or parameters, and would send whatever they hold later.
   const view = init.body as Uint8Array<ArrayBuffer>;
   const bytes = view?.byteLength >= 0;
   if (bytes) init.body = new Uint8Array(view.buffer ?? view, view.byteOffset, view.byteLength).slice();
+  if (view instanceof URLSearchParams) init.body = new URLSearchParams(view);
   const { body } = init;
   let oneShot = body instanceof ReadableStream || Symbol.asyncIterator in Object(body);
   if (!(input instanceof Request)) {

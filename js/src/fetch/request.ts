@@ -83,7 +83,7 @@ export class RequestCall extends Call implements FetchCall {
     this.flags = flagsOf(method, args) | (inBrowser() ? 0 : C.PRIVATE);
     this.retryAs(host.options.retry);
     if (parentRequest(host, args.options.signal)) this.flags |= C.NESTED;
-    else if (fetch && !(concurrency && canTrack)) this.flags |= C.MAY_BE_NESTED;
+    else if (fetch && !(concurrency && canTrack) && !init?.onUploadProgress) this.flags |= C.MAY_BE_NESTED;
     if (this.flags & C.KEYED) addIdempotencyKey(args);
     // Outside a browser, a wrapped fetch may add each caller's own credentials.
     const anyone = this.flags & C.PRIVATE && !this.credential && !scope && (fetch || host.fetch !== host.firstFetch);
