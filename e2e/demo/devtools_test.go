@@ -69,6 +69,17 @@ func TestDevtoolsSaysWhyEachCallWaits(t *testing.T) {
 	p.await(inspector+".name", `^s\?q=ab \| busy$`)
 }
 
+func TestDevtoolsFollowsABodyToItsEnd(t *testing.T) {
+	t.Parallel()
+	p := inspect(t)
+	p.run(`call("/v2/files/7/download?part=1"); call("/v2/tiles/12/654/1583.png");`)
+	p.await(inspector+".state", `^in flight, reading.*\| waiting for a slot`)
+	assert.Equal(t, "files/7/download?part=1 | 12/654/1583.png", p.text(inspector+".name"))
+	assert.Contains(t, p.text(inspector+".waits"), "1 in flight")
+	p.run(`download.close(); await governor.fetch("/unread"); await governor.run(() => {});`)
+	p.await(inspector+".state", `^200[^|]*\| 200[^|]*\| 200[^|]*\| done[^|]*$`)
+}
+
 func TestDevtoolsAlwaysShowsTheNewestCall(t *testing.T) {
 	t.Parallel()
 	p := inspect(t)

@@ -1,3 +1,4 @@
+import type { TraceListener } from "../call/types.js";
 import type { Governor } from "../types.js";
 import { CallHistory } from "./history.js";
 import { styles } from "./styles.js";
@@ -70,11 +71,14 @@ export function defineDevtools(): void {
 
     connectedCallback() {
       this.disconnectedCallback();
+      // A stand-in whose `trace` takes no options will never say that a call has ended.
+      this.#history = new CallHistory(Number(this.#governor?.trace.length) > 1);
+      const record: TraceListener = (event, call, detail) => {
+        this.#history.record(event, call, detail);
+        this.#schedule();
+      };
       this.#stops = [
-        this.#governor?.trace((event, call, detail) => {
-          this.#history.record(event, call, detail);
-          this.#schedule();
-        }),
+        this.#governor?.trace(record, { ended: true }),
         this.#governor?.subscribe?.(() => this.#schedule()),
       ];
       this.#draw();
