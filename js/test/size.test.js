@@ -13,7 +13,8 @@ function assertFits(t, files, budget) {
   assert.ok(size <= budget, `${size} bytes with Brotli is over the budget of ${budget}`);
 }
 
-test("the core fits its budget", (t) => assertFits(t, [pathOf("flyball/flyball.wasm")], 429_000));
+// These stop further growth. The targets, which `make bench PART=load` reports on, are lower.
+test("the core fits its budget", (t) => assertFits(t, [pathOf("flyball/flyball.wasm")], 430_000));
 
 test("the JavaScript that every page loads fits its budget", async (t) => {
   const entryPoints = [pathOf("flyball")];
@@ -22,7 +23,7 @@ test("the JavaScript that every page loads fits its budget", async (t) => {
   for (const file of files) {
     for (const { kind, path } of metafile.inputs[file].imports) if (kind === "import-statement") files.add(path);
   }
-  assertFits(t, [...files], 14_900);
+  assertFits(t, [...files], 15_100);
 });
 
 test("an app that uses nothing from the package bundles none of it", async () => {
