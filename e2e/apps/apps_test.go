@@ -7,7 +7,9 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,7 +48,11 @@ func use(t *testing.T, dir string) session {
 }
 
 func (s session) start(t *testing.T, args ...string) server {
-	return server{project.Start(t, s.Command("node", args...)), s.api}
+	app := server{project.Start(t, s.Command("node", args...)), s.api}
+	// A dev server may print its address while it still answers only with a loading screen.
+	require.Eventually(t, func() bool { return strings.Contains(app.get(t, "/api/cities?q=ot", ""), "Ottawa") },
+		time.Minute, 100*time.Millisecond)
+	return app
 }
 
 // deploy moves a build's output to where it has no node_modules above it, and starts it.
