@@ -38,7 +38,8 @@ test: chromium redis lint
 	go test -count=1 -p 3 $(TAGS) ./e2e/...
 
 # Adds the checks that need more programs or more time: Firefox and WebKit, long runs of random writes, the alert
-# rules, more bundlers, Gin, gRPC and Connect, and the learner with each of its rules switched off.
+# rules, more bundlers, Next.js, Nuxt and SvelteKit, Gin, gRPC and Connect,
+# and the learner with each of its rules switched off.
 test-all:
 	.ci/need firefox-esr firefox-esr "$$FIREFOX"
 	.ci/need webkit2gtk-driver WebKitWebDriver

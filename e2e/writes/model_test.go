@@ -71,7 +71,7 @@ func checkEffects(t *testing.T, writes []*write, effects []effect) {
 				concurrent := e.heard < earlier.id && earlier.life != w.life && (!w.durable || !earlier.durable)
 				assert.True(t, concurrent || before.leaving && !w.durable || w.warned && !w.durable, "%v undid %v", w, earlier)
 			case earlier.id > w.id && w.kind == "step" && earlier.kind == "step" && w.user == earlier.user:
-				assert.False(t, earlier.life == w.life && !w.crashed || w.durable && earlier.durable, "%v came after %v", w, earlier)
+				assert.False(t, earlier.life == w.life && !w.crashed && !w.warned || w.durable && earlier.durable, "%v came after %v", w, earlier)
 			}
 		}
 	}

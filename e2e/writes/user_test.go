@@ -216,7 +216,7 @@ func (u *user) kill() {
 	}
 	u.collect()
 	for _, w := range u.writes {
-		w.crashed = w.crashed || w.told == ""
+		w.crashed = w.crashed || w.told == "" && (w.life == u.tabs[0].life || w.life == u.tabs[1].life)
 	}
 	require.NoError(u.t, u.browser.Kill())
 	u.launch()

@@ -227,3 +227,20 @@ test("under an explicit concurrency, a stream holds its slot until it ends, is c
     assert.equal(sources.length, 2);
   }
 });
+
+test("the wall clock is not read in the caller's context, where Next.js would fail a prerender", async (t) => {
+  const prerender = new AsyncLocalStorage();
+  const governor = createGovernor({
+    fetch: async () => new Response("", { headers: { "X-RateLimit-Remaining": "9" } }),
+  });
+  t.after(governor.close);
+  await governor.ready;
+  const { now } = Date;
+  const inside = [];
+  t.mock.method(Date, "now", () => {
+    inside.push(prerender.getStore() ?? false);
+    return now();
+  });
+  await prerender.run(true, () => governor.fetch("http://api.test/items"));
+  assert.deepEqual([...new Set(inside)], [false]);
+});

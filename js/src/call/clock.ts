@@ -1,3 +1,5 @@
+import { builtin } from "./platform.js";
+
 /** The longest delay that `setTimeout` can hold. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 /** A real timer is never this early. */
@@ -43,3 +45,10 @@ export function setTimer(at: number, act: () => void): Timer {
   );
   return { handle: handle as Timer["handle"], stop: () => clear(handle) };
 }
+
+const apart = builtin<{ AsyncLocalStorage: { snapshot(): (read: () => number) => number } }>(
+  "async_hooks",
+)?.AsyncLocalStorage.snapshot();
+
+/** The wall clock, read outside the caller's async context: Next.js fails a prerender in which it is read. */
+export const wallNow = () => (apart ? apart(Date.now) : Date.now());

@@ -25,7 +25,7 @@ export class Core implements Engine {
   #timer?: clock.Timer;
   #era = 0;
   /** The wall clock less the monotonic one. */
-  #skew = Date.now() - clock.now();
+  #skew = clock.wallNow() - clock.now();
   #timerAt: number = C.NEVER;
   #stopped = false;
 
@@ -46,7 +46,7 @@ export class Core implements Engine {
       keeps,
     );
     for (const [scope, path, , savedAt, ...numbers] of keeps ? recall() : [])
-      this.#go.recall(clock.now(), instance.write(`${scope}\n${path}`), Date.now() - savedAt, ...numbers);
+      this.#go.recall(clock.now(), instance.write(`${scope}\n${path}`), clock.wallNow() - savedAt, ...numbers);
     globalThis.addEventListener?.("online", this);
   }
 
@@ -69,7 +69,7 @@ export class Core implements Engine {
   }
 
   #checkSleep(now: number) {
-    const skew = Date.now() - now;
+    const skew = clock.wallNow() - now;
     if (skew > this.#skew + SLEEP_MS) this.#go.slept(skew - this.#skew);
     this.#skew = skew;
   }
@@ -77,7 +77,11 @@ export class Core implements Engine {
   hear(message: Message | undefined, at: number): void {
     this.#event((go, now) =>
       message
-        ? (typeof message === "string" ? go.written : go.receive)(now, this.#instance.write(message), Date.now() - at)
+        ? (typeof message === "string" ? go.written : go.receive)(
+            now,
+            this.#instance.write(message),
+            clock.wallNow() - at,
+          )
         : go.greet(),
     );
   }
@@ -131,7 +135,7 @@ export class Core implements Engine {
         status,
         facts,
         this.#instance.write(fields),
-        at ? Date.now() : 0,
+        at ? clock.wallNow() : 0,
         now - (at ?? now),
       );
     } catch (error) {
@@ -164,7 +168,7 @@ export class Core implements Engine {
         status,
         facts,
         this.#instance.write(`${fields}\0${call.text}`),
-        Date.now(),
+        clock.wallNow(),
         now - at,
       ),
     );
@@ -235,7 +239,7 @@ export class Core implements Engine {
       case C.TIME_OUT:
         return call.timeOut();
       case C.REMEMBER:
-        return remember(JSON.parse(this.#instance.text(go.limits(Date.now()))));
+        return remember(JSON.parse(this.#instance.text(go.limits(clock.wallNow()))));
       case C.WARN_HIDDEN:
         return console.warn(
           `flyball: ${originOf(call.url)} limits requests but hides its headers, so the rate is being guessed. Have it ` +
