@@ -230,11 +230,9 @@ test("under an explicit concurrency, a stream holds its slot until it ends, is c
 
 test("the wall clock is not read in the caller's context, where Next.js would fail a prerender", async (t) => {
   const prerender = new AsyncLocalStorage();
-  const governor = createGovernor({
+  const governor = await govern(t, {
     fetch: async () => new Response("", { headers: { "X-RateLimit-Remaining": "9" } }),
   });
-  t.after(governor.close);
-  await governor.ready;
   const { now } = Date;
   const inside = [];
   t.mock.method(Date, "now", () => {
