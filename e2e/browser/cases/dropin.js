@@ -36,10 +36,13 @@ function lastRequest() {
   return JSON.stringify([method, path, fields, String.fromCharCode(...bytes)]).replaceAll(boundary, "BOUNDARY");
 }
 
+// It is kept here because WebKit's Request lets its form's files be collected, and then sends them empty.
+const photo = new File(["pixels"], "a.png", { type: "image/png" });
+
 function form() {
   const data = new FormData();
   data.set("name", "São Paulo");
-  data.set("photo", new File(["pixels"], "a.png", { type: "image/png" }));
+  data.set("photo", photo);
   return data;
 }
 
