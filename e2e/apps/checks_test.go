@@ -97,16 +97,25 @@ func (s server) searchesInBrowser(t *testing.T) {
 	proxy := httputil.NewSingleHostReverseProxy(s.url)
 	proxy.ErrorLog = log.New(t.Output(), "", 0)
 	site := project.Serve(t, proxy)
-	tab := browser.Open(t, site.URL+"/?q=ot")
-	await := func(expression, want string) {
+	await := func(tab *browser.Tab, expression, want string) {
 		require.EventuallyWithT(t, func(c *assert.CollectT) {
 			got, _ := browser.Eval[string](tab, expression)
 			assert.Equal(c, want, got, tab.Errors())
 		}, 30*time.Second, 50*time.Millisecond)
 	}
-	await(`document.querySelector("main").dataset.core`, "ready")
+	const core = `document.querySelector("main").dataset.core`
+
+	// A dev server may bundle its dependencies anew during a first visit, which fails that page's imports and reloads it.
+	profile := browser.Open(t, "about:blank").Profile
+	first, err := profile.Open(site.URL + "/?q=ot")
+	require.NoError(t, err)
+	await(first, core, "ready")
+	first.Close()
+
+	tab := browser.Open(t, site.URL+"/?q=ot")
+	await(tab, core, "ready")
 	require.NoError(t, tab.Do(chromedp.SendKeys(chromedp.CSS("input"), "oslo")))
-	await(`document.querySelector("output").textContent`, "Oslo")
+	await(tab, `document.querySelector("output").textContent`, "Oslo")
 	site.AssertRetriedOnce(t)
 	assert.Empty(t, tab.Errors())
 }
