@@ -14,7 +14,7 @@ const (
 	// Closing is when the page can still ask before it is left: up to closingSlots more writes go at once, unless their
 	// server is in trouble.
 	Closing
-	// Leaving is too late to ask, so sending beats losing: a write with no Serial key goes whatever holds it back.
+	// Leaving is too late to ask, so sending beats losing: a write with no Serial key passes all but a stored one.
 	Leaving
 )
 

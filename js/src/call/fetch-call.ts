@@ -2,6 +2,9 @@ import type { Call, Owner } from "./call.js";
 import type { WithForm } from "./form.js";
 import type { GovernedInit } from "./types.js";
 
+/** What a page may have in flight with `keepalive`, in all. A body up to this size is `LIGHT`. */
+export const KEEPALIVE_BYTES = 64 << 10;
+
 /** Fetch's arguments as they were at the call, in a form that can be sent again. */
 export interface Arguments {
   /** A URL as the caller wrote it, or a Request that only we hold. */

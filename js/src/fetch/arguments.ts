@@ -1,9 +1,8 @@
-import type { Arguments } from "../call/fetch-call.js";
+import { type Arguments, KEEPALIVE_BYTES } from "../call/fetch-call.js";
 import type { WithForm } from "../call/form.js";
 import { CALL_RULES, check } from "../call/options.js";
 import type { GovernedInit } from "../call/types.js";
 import { copyHeaders } from "./headers.js";
-import { KEEPALIVE_BYTES } from "./page.js";
 
 export interface Given extends Arguments {
   /** The governor's options. */

@@ -1,7 +1,7 @@
 import { COLLAPSIBLE, DURABLE, KEYED, LIGHT, ONE_SHOT, ORDERED, WRITE } from "../call/constants.js";
+import { KEEPALIVE_BYTES } from "../call/fetch-call.js";
 import { refuse } from "../call/options.js";
 import type { Given } from "./arguments.js";
-import { KEEPALIVE_BYTES } from "./page.js";
 
 const IDEMPOTENCY_KEY = "idempotency-key";
 

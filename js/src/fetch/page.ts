@@ -1,10 +1,8 @@
 import { type Owner, quoted, WAITING } from "../call/call.js";
 import * as C from "../call/constants.js";
-import type { FetchCall } from "../call/fetch-call.js";
+import { type FetchCall, KEEPALIVE_BYTES } from "../call/fetch-call.js";
 
-/** What a page may have in flight with `keepalive`, in all. */
-export const KEEPALIVE_BYTES = 64 << 10;
-/** The page's own beacons take an unseen share of that, so only this much is counted on. */
+/** The page's own beacons take an unseen share of the room for `keepalive`, so only this much is counted on. */
 const SURE_BYTES = 16 << 10;
 
 const EVENTS = ["visibilitychange", "pagehide", "beforeunload"];

@@ -1,8 +1,7 @@
-import type { OUTBOX_DATABASE } from "./database-name.js";
+import { OUTBOX_DATABASE } from "./database-name.js";
 import { storageError } from "./errors.js";
 import { FORMAT_VERSION, initOf, type Stored, type StoredRequest } from "./format.js";
 
-export const NAME: typeof OUTBOX_DATABASE = "flyball-outbox";
 const STORES = ["entries", "requests"];
 
 export type Ref = Pick<Stored, "id" | "seq">;
@@ -44,7 +43,7 @@ export class Database {
 
   #open(): Promise<IDBDatabase> {
     return new Promise((resolve, reject) => {
-      const opening = indexedDB.open(NAME, FORMAT_VERSION);
+      const opening = indexedDB.open(OUTBOX_DATABASE, FORMAT_VERSION);
       opening.onupgradeneeded = () => {
         const entries = opening.result.createObjectStore("entries", { keyPath: "seq", autoIncrement: true });
         entries.createIndex("queues", "queues", { multiEntry: true });

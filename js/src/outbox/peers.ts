@@ -1,9 +1,10 @@
 import type { Answer } from "./answer.js";
-import { NAME, type Ref } from "./database.js";
+import type { Ref } from "./database.js";
+import { OUTBOX_DATABASE } from "./database-name.js";
 import { ignore } from "./errors.js";
 import { FORMAT_VERSION, randomId } from "./format.js";
 
-const CHANNEL = `${NAME}-${FORMAT_VERSION}`;
+const CHANNEL = `${OUTBOX_DATABASE}-${FORMAT_VERSION}`;
 const LIFECYCLE = ["freeze", "resume", "pagehide", "pageshow"];
 const PING_MS = 1000;
 /** A holder that misses this many pings in a row has crashed or is frozen. Counted, since the asker may stall too. */
@@ -32,7 +33,7 @@ interface Listener {
   lapsed(): void;
 }
 
-const lockOf = (holder: string) => `${NAME} ${holder}`;
+const lockOf = (holder: string) => `${OUTBOX_DATABASE} ${holder}`;
 
 /**
  * The other tabs, workers and governors. A lease lasts while its holder answers pings, which needs no clock and

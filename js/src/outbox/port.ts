@@ -3,7 +3,7 @@
 import type { WAITING } from "../call/call.js";
 import * as C from "../call/constants.js";
 import type { rejection } from "../call/errors.js";
-import type { FetchCall, Keepable, Keeper } from "../call/fetch-call.js";
+import { type FetchCall, KEEPALIVE_BYTES, type Keepable, type Keeper } from "../call/fetch-call.js";
 import type { GovernedInit } from "../call/types.js";
 import type { Job } from "./job.js";
 
@@ -21,7 +21,6 @@ export interface Listener {
 
 /** Without the core, a write that has had no clear answer goes again this often. */
 export const PLAIN_WAIT_MS = 5000;
-const LIGHT_BYTES = 64 << 10;
 const UNSENT: typeof WAITING = 0;
 
 const pathOf = (url: string) => new URL(url).pathname.replace(/\/$/, "");
@@ -79,7 +78,7 @@ export class Port {
     job.storedIn = undefined;
     this.host.unwatch(call);
     call.args = { input: url, init: { method }, size: bytes };
-    call.flags = (call.flags | C.REPEATED) & ~(bytes > LIGHT_BYTES ? C.LIGHT : 0);
+    call.flags = (call.flags | C.REPEATED) & ~(bytes > KEEPALIVE_BYTES ? C.LIGHT : 0);
   }
 
   /**
