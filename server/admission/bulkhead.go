@@ -53,7 +53,7 @@ func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
 		err = refusal.err()
 	}
 	if hosted {
-		x.raiseLevel(level)
+		x.hearBulkhead(level)
 		if err == nil {
 			permit.host = x
 		} else {

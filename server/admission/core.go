@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flyball/flyball/server/internal/capacity"
@@ -20,6 +21,8 @@ const (
 	tickInterval = 0.01
 	// assumedLatency stands in until a request has ended. It is long, so that a slow server is not judged too soon.
 	assumedLatency = 0.3
+	// bulkheadFading is how long a Bulkhead's level takes to fall e times, once no request hears it.
+	bulkheadFading = 3.0
 )
 
 // core is what a Limiter and a Bulkhead share: one lock, and the gates behind it. It runs no goroutine. Its slow work
@@ -61,6 +64,10 @@ type core struct {
 	share    float64 // of arrivals that its reading leaves room for
 	cpu      *cpu
 	highest  float64 // of the routes' levels
+	// bulkheadHeard is the highest level, in hundredths, that a Bulkhead has told a request since the last review.
+	// bulkheadLevel is the highest of those, fading.
+	bulkheadHeard atomic.Int32
+	bulkheadLevel float64
 }
 
 // init completes a core. The first reason is its overload.
@@ -109,7 +116,8 @@ func (c *core) review(now seconds) {
 	for _, p := range slices.Clone(c.pools) {
 		c.reviewPool(now, elapsed, p)
 	}
-	c.highest = 0
+	c.bulkheadLevel = max(c.bulkheadLevel, float64(c.bulkheadHeard.Swap(0))/100) * math.Exp(-elapsed/bulkheadFading)
+	c.highest = c.bulkheadLevel
 	for _, r := range c.routes.lanes {
 		c.highest = max(c.highest, r.levelAt(now))
 	}

@@ -64,9 +64,15 @@ func (x *exchange) callerNow() Caller {
 	return caller
 }
 
-func (x *exchange) raiseLevel(level float64) {
-	for to := hundredths(level); ; {
-		if was := x.level.Load(); was >= to || x.level.CompareAndSwap(was, to) {
+// hearBulkhead counts a bulkhead's level towards the request's, and towards that of the fullest route.
+func (x *exchange) hearBulkhead(level float64) {
+	raise(&x.level, hundredths(level))
+	raise(&x.permit.core.bulkheadHeard, hundredths(level))
+}
+
+func raise(level *atomic.Int32, to int32) {
+	for {
+		if was := level.Load(); was >= to || level.CompareAndSwap(was, to) {
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package admission
 import (
 	"cmp"
 	"iter"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,13 @@ var levelFields = func() (fields [101]string) {
 }()
 
 func hundredths(level float64) int32 { return int32(level*100 + 0.5) }
+
+// tellPage adds the level to the Server-Timing of a page, since script can read no other field of its own page.
+func (c *core) tellPage(header http.Header, r *http.Request) {
+	if accept := r.Header["Accept"]; len(accept) > 0 && strings.HasPrefix(accept[0], "text/html") {
+		header.Add("Server-Timing", `backpressure;desc="`+levelFields[hundredths(c.level())]+`"`)
+	}
+}
 
 // readBackpressure applies a request's Backpressure field, such as "priority=low, budget=800". It can lower the
 // priority and never raise it. Members that are unknown or malformed are ignored.

@@ -2,7 +2,8 @@ package admission
 
 import "net/http"
 
-// Middleware admits or refuses each request to next, and puts its route's level on every response.
+// Middleware admits or refuses each request to next, and puts its route's level on every response. A page also gets
+// the fullest route's level in Server-Timing, where its script can read it before it has made any request.
 //
 // Put CORS handling outside it, so that refusals can be read cross-origin; see ExposedHeaders. Time spent waiting for
 // the client to send or to take a body is not latency, and a stream holds no slot.
@@ -11,6 +12,7 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 		priority := l.config.Classify(r)
 		if priority >= Exempt {
 			w.Header()[backpressureField] = []string{levelFields[hundredths(l.core.level())]}
+			l.core.tellPage(w.Header(), r)
 			next.ServeHTTP(w, r)
 			return
 		}

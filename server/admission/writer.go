@@ -40,6 +40,7 @@ func (w *responseWriter) stamp() {
 	if theirs := header[backpressureField]; len(theirs) == 0 || theirs[0] < w.field[0] {
 		header[backpressureField] = w.field[:]
 	}
+	w.exchange.permit.core.tellPage(header, &w.exchange.request)
 }
 
 // mayBlock prepares to write, and reports whether the clock was stopped for it.
