@@ -1,33 +1,30 @@
 package docs
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
-// checkFragments runs the recipes that are a few statements, each between what it takes as given and a use of it.
+// checkFragments runs the examples that are a few statements, each between what it takes as given and a use of it.
 func checkFragments(t *testing.T, s site) {
 	const shared = "const governor = createGovernor(); await governor.ready;"
 	for _, c := range []struct {
-		heading, before, after, returns string
-		firstStatus                     int
-		sent                            []string
+		page, heading, before, after, returns string
+		firstStatus                           int
+		sent                                  []string
 	}{{
-		heading: "Autosave", firstStatus: http.StatusServiceUnavailable,
-		before: shared + `const editor = document.createElement("textarea"), shown = [], showSaved = (saved) => shown.push(saved);`,
-		after: `for (editor.value of ["a", "ab"]) editor.dispatchEvent(new Event("input"));
-			await until(() => shown.length === 2); return shown.join()`,
-		returns: "true,true", sent: []string{"PUT /api/notes/7 ab", "PUT /api/notes/7 ab"},
-	}, {
-		heading: "A large job behind a live page", firstStatus: http.StatusTooManyRequests,
-		before: shared + `const ids = [1, 2], stored = [], store = (item) => stored.push(item);`, after: "return stored.join()",
-		returns: "/api/items/1,/api/items/2", sent: []string{"GET /api/items/1 ", "GET /api/items/1 ", "GET /api/items/2 ", "GET /api/items/2 "},
+		page: "symptoms", heading: "My call is waiting",
+		before: shared + `const printed = [], console = { log: (url, reason) => printed.push(new URL(url).pathname + " " + reason) };
+			governor.pause("held");
+			governor.fetch("/api/a", { latest: "a", debounce: 600_000 });
+			governor.fetch("/api/b", { group: "held" });
+			await null;`,
+		after: "return printed.join()", returns: "/api/a debounce,/api/b suspended",
 	}, {
 		heading: "GraphQL and other queries sent by POST", firstStatus: http.StatusServiceUnavailable,
 		before: shared + `const query = "{}", q = 1;`, after: `return ""`,
@@ -44,10 +41,7 @@ func checkFragments(t *testing.T, s site) {
 		heading: "Testing your app", after: `return (await governor.fetch("/api/cities")).text()`, returns: `["Oslo"]`,
 	}} {
 		t.Run(c.heading, func(t *testing.T) {
-			_, section, found := strings.Cut(readPage(t, "docs/recipes.md").text, "\n## "+c.heading+"\n")
-			require.True(t, found)
-			section, _, _ = strings.Cut(section, "\n## ")
-			examples := page{text: section}.examples()
+			examples := readPage(t, "docs/"+cmp.Or(c.page, "recipes")+".md").section(t, c.heading).examples()
 
 			var seen journal
 			tab := s.open(t, "index", func(w http.ResponseWriter, r *http.Request) {

@@ -1,4 +1,4 @@
-// Package docs checks the manual: its examples compile, its recipes work, and its links lead somewhere.
+// Package docs checks the manual: its examples compile, its guide and recipes work, and its links lead somewhere.
 //
 // Every go, ts, tsx and js block is checked. A block may be a fragment: Go's imports are supplied, and unused
 // variables and stray returns are forgiven. The names in goPrelude and app/prelude.d.ts are declared already. Declare
@@ -61,6 +61,14 @@ func (p page) examples() (all []example) {
 		all = append(all, example{page: p.name, given: group(1), language: group(3), code: group(4), line: line})
 	}
 	return all
+}
+
+// section is the part of the page under a second-level heading.
+func (p page) section(t *testing.T, heading string) page {
+	_, text, found := strings.Cut(p.text, "\n## "+heading+"\n")
+	require.True(t, found, heading)
+	text, _, _ = strings.Cut(text, "\n## ")
+	return page{p.name, text}
 }
 
 // prose is the page without its fenced blocks.

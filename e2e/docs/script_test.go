@@ -2,6 +2,7 @@ package docs
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,8 +15,8 @@ func TestScripts(t *testing.T) {
 	t.Parallel()
 	app := project.New(t, "app")
 	app.Run("npm", "install", project.Tarball(t))
-	// A recipe whose first line names a file is saved under that name, for others to import.
-	for _, e := range readPage(t, "docs/recipes.md").examples() {
+	// An example whose first line names a file is saved under that name, for others to import.
+	for _, e := range slices.Concat(readPage(t, "docs/guide.md").examples(), readPage(t, "docs/recipes.md").examples()) {
 		if name := regexp.MustCompile(`^(?://|<!--) (\S+\.(?:tsx?|js|vue|svelte))\s`).FindStringSubmatch(e.code); name != nil {
 			app.Write("examples/"+name[1], e.code)
 		}
@@ -30,6 +31,8 @@ func TestScripts(t *testing.T) {
 		"clients": checkClients, "axios uploads": checkAxiosUploads, "components": checkComponents, "telemetry": checkTelemetry,
 		"batching": checkBatching, "polling": checkPolling, "service worker": checkServiceWorker, "token": checkToken,
 		"signing out": checkSigningOut, "fragments": checkFragments,
+		"search box": checkSearchBox, "search box behind admission": checkSearchBehindAdmission, "autosave": checkAutosave,
+		"bulk job": checkBulkJob, "offline writes": checkOfflineWrites,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

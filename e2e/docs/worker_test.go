@@ -29,16 +29,16 @@ func checkServiceWorker(t *testing.T, s site) {
 			_, _ = io.WriteString(w, "ok")
 		}
 	})
-	load := func(kind string) []string {
+	fetchAll := func(kind string) []string {
 		return run[[]string](t, tab, `return Promise.all(Object.entries(recipe.ways).map(([way, load]) => load("/api/`+kind+`/" + way)))`)
 	}
 	allOK := slices.Repeat([]string{"ok"}, 4)
 
-	assert.NotContains(t, load("bare"), "ok", "without the worker")
+	assert.NotContains(t, fetchAll("bare"), "ok", "without the worker")
 	run[any](t, tab, `await recipe.control(); return 0`)
-	assert.Equal(t, allOK, load("healthy"))
+	assert.Equal(t, allOK, fetchAll("healthy"))
 	assert.Len(t, seen.all(), 8)
-	assert.Equal(t, allOK, load("refused"))
+	assert.Equal(t, allOK, fetchAll("refused"))
 	assert.Len(t, seen.all(), 16)
 	assert.Equal(t, "error", run[string](t, tab, `return recipe.ways.jquery("/api/broken")`))
 	assert.Len(t, seen.all(), 17, "a POST that may have been applied is not repeated")

@@ -1,8 +1,8 @@
-// Runs the recipes for Node against mocks of their APIs.
+// Runs the examples for Node against mocks of their APIs.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { github, governor as githubGovernor } from "./examples/with-octokit";
 
 let answer;
@@ -61,6 +61,29 @@ describe.each([
     await expect(ask()).rejects.toMatchObject({ status: 500 });
     expect(requests).toBe(1);
   });
+});
+
+test("a prompt that costs more tokens than are left waits, while a small one goes", async () => {
+  const quota = {
+    "X-RateLimit-Limit-Tokens": 10_000,
+    "X-RateLimit-Remaining-Tokens": 1000,
+    "X-RateLimit-Reset-Tokens": "100s",
+  };
+  answer = (response) => reply(response, 200, {}, quota);
+  const client = openai.withOptions({ apiKey: "nearly spent" });
+  const ask = (content, signal) =>
+    client.chat.completions.create({ ...prompt, messages: [{ role: "user", content }] }, { signal });
+  await ask("Hi");
+  await ask("Hi");
+
+  let call;
+  const stop = new AbortController();
+  onTestFinished(governor.trace((_, traced) => (call = traced)));
+  const long = ask("word ".repeat(7500), stop.signal);
+  await vi.waitUntil(() => call?.reason() === "quota", 30_000);
+  stop.abort();
+  await expect(long).rejects.toThrow("aborted");
+  expect(requests).toBe(2);
 });
 
 describe("Octokit", () => {
