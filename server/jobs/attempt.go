@@ -33,12 +33,24 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 	if a.entry, err = a.store.entryAt(ctx, seq); a.entry == nil {
 		return true, 0, err
 	}
-	e := a.entry
-	found, err := a.store.progressAt(ctx, addressOf(e.id))
+	// Most jobs have no progress yet. If this one has, the first write fails, so reading it can wait until then.
+	if !a.history.seen && a.entry.round == 0 {
+		a.history.seen = true
+		if finished, rest, err = a.step(ctx, nil); !errors.Is(err, errConflict) {
+			return finished, rest, err
+		}
+	}
+	found, err := a.store.progressAt(ctx, addressOf(a.entry.id))
 	if err != nil {
 		return false, 0, err
 	}
-	// With the lease whole after that read, anything that a successor writes will make our own writes fail.
+	return a.step(ctx, found)
+}
+
+// step goes on from the progress found at the job's address, if any. Its results are run's.
+func (a *attempt) step(ctx context.Context, found *progress) (finished bool, rest time.Duration, err error) {
+	e := a.entry
+	// With the lease whole after the reads, anything that a successor writes will make our own writes fail.
 	if !a.leased(ctx) {
 		return false, 0, errLeaseLost
 	}
@@ -51,7 +63,7 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 		a.progress = unstarted(e)
 		a.progress.seq = found.seq
 	default:
-		return true, 0, a.store.waiting.remove(ctx, seq)
+		return true, 0, a.store.waiting.remove(ctx, e.seq)
 	}
 	if e.round > 0 {
 		if err := a.store.dropLetter(ctx, e); err != nil {
@@ -78,12 +90,17 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 	if err != nil {
 		return false, 0, err
 	}
-	if p.State == Queued {
+	switch p.State {
+	case Done:
+		a.sweeper.add(e)
+		return true, 0, nil
+	case Dead:
+		return true, 0, a.store.moveToDead(context.WithoutCancel(ctx), e, p)
+	default:
 		// RetryAt is by a wall clock, which may be another machine's or may step. So it sets one wait, within the backoff.
 		a.history.rested = true
 		return false, min(time.Until(p.RetryAt), longestBackoff(a.config.Backoff, p.Attempts), time.Until(expiry)), nil
 	}
-	return true, 0, a.store.retire(context.WithoutCancel(ctx), e, p)
 }
 
 // leased asks the clock as well as ctx, whose timer may not have fired yet in a process that was suspended.

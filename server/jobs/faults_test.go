@@ -40,6 +40,10 @@ func (i interceptedStream) DeleteMsg(ctx context.Context, seq uint64) error {
 	return i.around(func() error { return i.Stream.DeleteMsg(ctx, seq) })
 }
 
+func (i interceptedStream) Purge(ctx context.Context, opts ...jetstream.StreamPurgeOpt) error {
+	return i.around(func() error { return i.Stream.Purge(ctx, opts...) })
+}
+
 // intercept must come before the rig is used. It stops the rig's measurements, which read the tables.
 func (r *rig) intercept(around interceptor, tables ...*table) {
 	require.NoError(r.t, r.Close())

@@ -25,6 +25,7 @@ type lane struct {
 // history is what this process has seen of a job, on its monotonic clock. It is not stored.
 type history struct {
 	unavailable time.Time // when its handler first said so
+	seen        bool      // it has had a turn, and so may have progress
 	rested      bool      // it has been given the wait before its next attempt
 }
 

@@ -130,14 +130,12 @@ func (s *store) advance(ctx context.Context, p *progress) error {
 	}
 }
 
-// retire takes a job whose progress is final out of waiting.
-func (s *store) retire(ctx context.Context, e *entry, p *progress) error {
-	if p.State == Dead {
-		letter := *e
-		letter.attempts, letter.failure = p.Attempts, p.Error
-		if _, err := s.dead.put(ctx, e.id, letter.encode()); err != nil {
-			return err
-		}
+// moveToDead makes a dead letter of a job whose progress says Dead.
+func (s *store) moveToDead(ctx context.Context, e *entry, p *progress) error {
+	letter := *e
+	letter.attempts, letter.failure = p.Attempts, p.Error
+	if _, err := s.dead.put(ctx, e.id, letter.encode()); err != nil {
+		return err
 	}
 	return s.waiting.remove(ctx, e.seq)
 }

@@ -107,6 +107,11 @@ func (t *table) remove(ctx context.Context, seq uint64) error {
 	})
 }
 
+// removeBefore deletes every message before seq, with one synced write.
+func (t *table) removeBefore(ctx context.Context, seq uint64) error {
+	return t.write(ctx, func(ctx context.Context) error { return t.stream.Purge(ctx, jetstream.WithPurgeSequence(seq)) })
+}
+
 func (t *table) state(ctx context.Context) (jetstream.StreamState, error) {
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()

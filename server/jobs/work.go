@@ -43,6 +43,7 @@ type worker struct {
 	handler  Handler
 	lanes    *lanes
 	breaker  *breaker
+	sweeper  *sweeper
 	pressure *pressure.Monitor
 
 	lastRoster []byte // as keepLease last wrote it
@@ -58,6 +59,7 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 		Queue: q, id: rand.Text()[:12], handler: handler,
 		lanes:    newLanes(running, q.config.Prefetch),
 		breaker:  &breaker{probe: q.config.Probe, logger: q.config.Logger},
+		sweeper:  newSweeper(q),
 		pressure: pressure.New(pressure.Readings{Memory: q.config.Memory, CPU: q.config.CPU}),
 	}
 	if !q.worker.CompareAndSwap(nil, w) {
@@ -65,6 +67,7 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	}
 	defer q.worker.Store(nil)
 	defer spawn(context.WithoutCancel(ctx), func(leased context.Context) { w.keepLease(leased, ctx) })()
+	defer spawn(context.WithoutCancel(ctx), func(ctx context.Context) { w.sweeper.run(ctx, running) })()
 	defer spawn(ctx, w.feed)()
 
 	var turns sync.WaitGroup
@@ -72,6 +75,7 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	grace := time.AfterFunc(q.config.Grace, func() { interrupt(errShutdown) })
 	defer grace.Stop()
 	turns.Wait()
+	interrupt(errShutdown)
 	return nil
 }
 
