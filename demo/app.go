@@ -35,7 +35,7 @@ type app struct {
 	queue    *jobs.Queue
 	bookings *bookings.Service
 	lab      *lab.Lab // nil if it is off
-	traffic  feed.Traffic
+	traffic  *feed.Traffic
 	feed     *feed.Feed
 	// limiter admits the API's requests, and quota those of the lab's import.
 	limiter, quota *admission.Limiter
@@ -47,7 +47,7 @@ type app struct {
 
 // open starts the parts. The feed runs until ctx ends, and the rest until close, which is needed after an error too.
 func open(ctx context.Context, o options, addr *net.TCPAddr) (*app, error) {
-	a := &app{options: o, failed: make(chan error, 1)}
+	a := &app{options: o, traffic: feed.NewTraffic(), failed: make(chan error, 1)}
 	if err := a.openDatabases(ctx); err != nil {
 		return a, err
 	}
@@ -60,8 +60,10 @@ func open(ctx context.Context, o options, addr *net.TCPAddr) (*app, error) {
 	if err := a.openAdmission(); err != nil {
 		return a, err
 	}
-	sources := feed.Sources{Traffic: &a.traffic, Limiter: a.limiter, Cities: a.cities.Pool, Store: a.store, Jobs: a.queue.Stats, Lab: a.lab.State}
-	a.feed = feed.New(sources)
+	a.feed = feed.New(feed.Sources{
+		Traffic: a.traffic, Limiter: a.limiter, Cities: a.cities.Pool, Store: a.store, Faults: &a.faults,
+		Jobs: a.queue.Stats, Lab: a.lab.State,
+	})
 	go a.feed.Run(ctx)
 	return a, nil
 }

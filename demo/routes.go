@@ -3,16 +3,12 @@ package main
 import (
 	"net/http"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/rs/cors"
 
 	"github.com/flyball/flyball/demo/internal/notes"
 	"github.com/flyball/flyball/demo/internal/problem"
 	"github.com/flyball/flyball/demo/internal/site"
 	"github.com/flyball/flyball/server/admission"
-	"github.com/flyball/flyball/server/metrics"
 )
 
 // routes returns the whole site. Only the API is behind admission, so that the pages, the metrics, the dashboard's
@@ -73,18 +69,4 @@ func (a *app) api() http.Handler {
 	mux.HandleFunc("PUT /api/notes/{city}", note.Put)
 	a.bookings.Register(mux)
 	return mux
-}
-
-func (a *app) metrics() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		metrics.Limiter("api", a.limiter),
-		metrics.Bulkhead("cities", a.cities.Pool.Bulkhead),
-		metrics.Bulkhead("store", a.store.Bulkhead),
-		metrics.Limiter("import", a.quota),
-		metrics.Jobs("bookings", a.queue),
-	)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }

@@ -8,12 +8,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/flyball/flyball/e2e/internal/browser"
 	"github.com/flyball/flyball/e2e/internal/demoproc"
 )
 
@@ -26,16 +28,62 @@ func TestTheDashboardFollowsOverloadAndAnOutage(t *testing.T) {
 	setLab(t, d, `{"typists":100,"client":"plain","delayMs":200}`)
 	p.await("#verdict", `^Shedding: .* refusing [1-9]`)
 	p.await("#charts section:nth-child(2) dd", `^[1-9]`)
+	setLab(t, d, `{"stopped":true}`)
+	p.await("#verdict", `^The database is down\.$`)
 	setLab(t, d, `{"stopped":true,"bookings":30}`)
-	p.await("#verdict", `^Growing: \d+ bookings held`)
+	p.await("#verdict", `^The database is down\..* held for it: \d{3}`)
 	p.audit()
 	setLab(t, d, `{"delayMs":400}`)
 	p.await("#verdict", `^Draining: \d+ bookings? to go, about \d+ \w+ left`)
 	setLab(t, d, `{}`)
 	p.await("#verdict", "^Healthy")
+}
 
-	d.Kill()
-	p.await("#verdict", "Reconnecting")
+func TestASteadyOverloadIsNeverDraining(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	p := open(t, d.URL+"/dashboard")
+	setLab(t, d, `{"typists":60,"client":"plain","delayMs":400,"admission":false}`)
+	eventually(t, "callers to have been giving up for a while", func() bool {
+		sentence := p.text("#verdict")
+		require.NotContains(t, sentence, "Draining")
+		return regexp.MustCompile(`^(Stuck|Growing): \d+ requests overdue, and behind for [2-9]\d seconds\. Callers give up`).MatchString(sentence)
+	})
+}
+
+// line is the memory chart's line, as "-" for each column of pixels that it crosses and " " for each that it skips.
+func (p page) line() string {
+	return browser.MustEval[string](p.t, p.Tab, `(() => {
+		const canvas = document.querySelector("#charts section:nth-child(6) canvas");
+		const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+		let columns = "";
+		for (let x = 0; x < width; x++) {
+			let drawn = false;
+			for (let at = x * 4; at < data.length; at += width * 4) drawn ||= data[at + 3] > 100 && data[at + 1] - data[at] > 100;
+			columns += drawn ? "-" : " ";
+		}
+		return columns.trim();
+	})()`)
+}
+
+func TestTheDashboardShowsSilenceAsAGap(t *testing.T) {
+	t.Parallel()
+	l := newLink(t, demoproc.ForTest(t))
+	p := open(t, l.URL+"/dashboard")
+	const heap = "#charts section:nth-child(6) dd"
+	p.await(heap, `^\d`)
+	eventually(t, "a line", func() bool { return len(p.line()) > 10 })
+
+	thaw := l.freeze(t)
+	p.await("#verdict", "^No word from the server")
+	p.await(heap, "^–$")
+	thaw()
+	p.await("#verdict", "^Healthy")
+
+	l.demo.Load().Kill()
+	p.await("#verdict", "^No word from the server")
+	l.demo.Store(demoproc.ForTest(t))
+	eventually(t, "a gap in the line", func() bool { return regexp.MustCompile(`^-+.* +-{10,}$`).MatchString(p.line()) })
 }
 
 // The page is the demo's own. Its feed is one real event, repeated with the clock running fast.

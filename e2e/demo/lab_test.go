@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -44,16 +46,6 @@ func (p page) counts(name string) (all []int) {
 	return all
 }
 
-func TestFlashCrowd(t *testing.T) {
-	t.Parallel()
-	d, p, figures := play(t, "crowd", `plain fetch the crowd had (\d+)% .* refused and (\d+)% .* Flyball it had (\d+)% .* refused and (\d+)%`)
-	assert.Greater(t, figures[0], figures[2], "fewer refusals")
-	assert.LessOrEqual(t, figures[1], figures[3], "more answered in time, unless the machine is too slow for any")
-	assert.Greater(t, metric(t, d, `(?:admission|bulkhead)_refused_total`), 250)
-	p.await("#flyball .answer", `“santiago” → Santiago\s+current`)
-	assert.Zero(t, p.counts("stale")[2])
-}
-
 func TestSlowDatabase(t *testing.T) {
 	t.Parallel()
 	_, p, figures := play(t, "slow", `showed (\d+) stale results?, the debounce (\d+) and Flyball (\d+)\. They sent (\d+), (\d+) and (\d+) requests`)
@@ -68,7 +60,8 @@ func TestSlowDatabase(t *testing.T) {
 func TestOutageAndRecovery(t *testing.T) {
 	t.Parallel()
 	d, p, figures := play(t, "outage", `left with an error\. Flyball had its result .* took in (\d+) bookings, and none is left`)
-	assert.Equal(t, "refused | refused | current", p.text(".answer .badge"))
+	assert.Equal(t, "failed | failed | current", p.text(".answer .badge"))
+	assert.Contains(t, p.text("#plain flyball-devtools >> .state"), "failed (503)")
 	assert.Equal(t, "“valencia” → Valencia", p.text("#flyball .text"))
 	assert.Positive(t, figures[0])
 	eventually(t, "every accepted booking, once", func() bool {
@@ -83,7 +76,7 @@ func TestOutageAndRecovery(t *testing.T) {
 func TestBulkImport(t *testing.T) {
 	t.Parallel()
 	d, p, figures := play(t, "import", `Flyball imported (\d+) of 60 rows in .*, with (\d+) refusals?\. Plain fetch lost (\d+) rows?\. .* row (\d+)`)
-	refusals := p.counts("refusals")
+	refusals := p.counts("refused")
 	assert.Equal(t, []int{60, refusals[2], refusals[0]}, figures[:3])
 	assert.Positive(t, figures[2])
 	assert.Equal(t, refusals[0]+refusals[1]+refusals[2], metric(t, d, `admission_refused_total{name="import"`))
@@ -113,6 +106,57 @@ func TestControlsAndTyping(t *testing.T) {
 
 	setLab(t, d, `{"delayMs":70}`)
 	p.await("[data-shows]", `^0 \| 0 \| 70$`)
+}
+
+func TestEmptyingTheBoxClearsTheLanes(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	p := open(t, d.URL+"/lab")
+	const cleared = "No search |  | No search |  | No search | "
+	p.keys("#q", "x")
+	p.await(".answer .badge", `^current \| current \| current$`)
+	p.keys("#q", kb.Backspace)
+	assert.Equal(t, cleared, p.text(".answer span"))
+
+	setLab(t, d, `{"delayMs":1000}`)
+	p.keys("#q", "y"+kb.Backspace)
+	p.await("#plain flyball-devtools >> li:last-child", `q=y200`)
+	assert.Equal(t, cleared, p.text(".answer span"), "an answer that was on its way is dropped")
+
+	p.keys("#q", "z")
+	p.click("#reset")
+	p.keys("#q", "z")
+	p.await(".answer .badge", `^current \| current \| current$`)
+}
+
+func TestTheLabFollowsAnInputMethod(t *testing.T) {
+	t.Parallel()
+	p := open(t, demoproc.ForTest(t).URL+"/lab")
+	p.do(chromedp.Focus(chromedp.CSS("#q")))
+	compose := func(text string) {
+		end := int64(len([]rune(text)))
+		command(p, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text, SelectionStart: end, SelectionEnd: end})
+	}
+	compose("とう")
+	assert.Equal(t, []int{0, 0}, p.counts("requests")[:2], "a reading is not searched for")
+	compose("oslo")
+	p.await(".answer .text", `^(“oslo” → Oslo( \| )?){3}$`) // Android's keyboards compose every word.
+	command(p, input.InsertText, input.InsertTextParams{Text: "oslo"})
+	assert.Equal(t, 1, p.counts("requests")[0], "the end of the composition is no new search")
+}
+
+func TestAStoppedDatabaseFailsRequestsEverywhere(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	setLab(t, d, `{"typists":20,"client":"plain","stopped":true}`)
+	p := open(t, d.URL+"/lab")
+	p.await("#crowd-report", `0% of .* [1-9][\d,]* failed`)
+	p.keys("#q", "a")
+	p.await("#plain .badge", "^failed$")
+	assert.Equal(t, []int{1, 0}, []int{p.counts("failed")[0], p.counts("refused")[0]})
+	p.another(d.URL+"/dashboard").await("#charts section:nth-child(2) dl div", `Failed[1-9]`)
+	assert.Positive(t, metric(t, d, `demo_requests_total{outcome="failed"`))
+	assert.Zero(t, metric(t, d, `demo_requests_total{outcome="answered"`))
 }
 
 func TestTheLabCanBeOff(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// Interval is the time between events.
-	Interval = 500 * time.Millisecond
+	// interval is the time between events.
+	interval = 500 * time.Millisecond
 	// history is how many events are kept, and replayed to a new viewer: two minutes.
 	history    = 240
 	maxViewers = 64
@@ -49,7 +49,7 @@ func New(sources Sources) *Feed {
 // Run publishes events until ctx ends, and then ends every stream.
 func (f *Feed) Run(ctx context.Context) {
 	defer close(f.ended)
-	ticks := time.Tick(Interval)
+	ticks := time.Tick(interval)
 	for {
 		f.publish(time.Now())
 		select {

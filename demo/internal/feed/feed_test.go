@@ -23,7 +23,7 @@ func newFeed(t *testing.T, queue *jobs.Stats) *Feed {
 	pool, err := database.Open(":memory:", &database.Faults{})
 	require.NoError(t, err)
 	t.Cleanup(func() { pool.Close(); limiter.Close() })
-	return New(Sources{&Traffic{}, limiter, pool, pool, func() jobs.Stats { return *queue }, func() any { return nil }})
+	return New(Sources{NewTraffic(), limiter, pool, pool, &database.Faults{}, func() jobs.Stats { return *queue }, func() any { return nil }})
 }
 
 func (f *Feed) request(status int) {
@@ -31,43 +31,12 @@ func (f *Feed) request(status int) {
 	f.sampler.Traffic.Middleware(answer).ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil))
 }
 
-func TestTheSentenceFollowsAnOutage(t *testing.T) {
-	var queue jobs.Stats
-	f, now := newFeed(t, &queue), time.Now()
-	for _, stage := range []struct {
-		statuses []int // in each interval
-		change   int64 // of the queue's depth, in each interval
-		paused   bool
-		want     string
-	}{
-		{want: "Healthy: nothing is waiting."},
-		{statuses: []int{200, 404}, want: "Healthy: finishing 4 requests a second, with no backlog."},
-		{statuses: []int{200, 429, 429}, want: "Shedding: finishing 2 requests a second and refusing 4, so no backlog builds."},
-		{statuses: []int{503}, want: "Failing: 2 requests a second cannot be answered."},
-		{change: 10, want: "Growing: 50 bookings overdue, and the server is not catching up."},
-		{change: 10, paused: true, want: "Growing: 100 bookings held until the database answers again."},
-		{change: -4, want: "Draining: 80 bookings to go, about 10 seconds left."},
-		{change: -16, want: "Healthy: nothing is waiting."},
-	} {
-		var last sample
-		for range window + 1 {
-			for _, status := range stage.statuses {
-				f.request(status)
-			}
-			queue = jobs.Stats{Depth: queue.Depth + stage.change, Oldest: time.Minute, Paused: stage.paused}
-			now = now.Add(Interval)
-			last = f.sampler.sample(now)
-		}
-		assert.Equal(t, stage.want, last.Verdict.Sentence)
-	}
-}
-
 func TestAnHourOfEventsInFlatMemory(t *testing.T) {
 	f, now := newFeed(t, &jobs.Stats{}), time.Now()
 	heapAfter := func(d time.Duration) float64 {
-		for range d / Interval {
+		for range d / interval {
 			f.request(http.StatusOK)
-			now = now.Add(Interval)
+			now = now.Add(interval)
 			f.publish(now)
 		}
 		runtime.GC()

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -8,80 +9,89 @@ import (
 	"time"
 
 	"github.com/felixge/httpsnoop"
+
+	"github.com/flyball/flyball/demo/internal/outcome"
 )
 
-const (
-	// overdue is how long a request or a job may take before it counts as backlog.
-	overdue = 1500 * time.Millisecond
-	// maxAges bounds the answers kept between two samples for their percentiles.
-	maxAges = 1024
-)
+// maxAges bounds the answers kept between two samples for their percentiles.
+const maxAges = 1024
 
 // Traffic counts requests from outside admission, so that its figures mean the same when admission is off.
-// The zero value is ready to use.
 type Traffic struct {
 	mu       sync.Mutex
-	totals   totals
+	arrived  uint64
+	ended    map[outcome.Outcome]uint64
 	open     map[*http.Request]time.Time
 	ages     []time.Duration
 	answered int // since ages was last taken
 }
 
-type totals struct{ arrived, completed, refused, failed, cancelled uint64 }
+// NewTraffic returns a Traffic that has seen no requests.
+func NewTraffic() *Traffic {
+	return &Traffic{ended: map[outcome.Outcome]uint64{}, open: map[*http.Request]time.Time{}}
+}
 
 // Middleware counts the requests to next.
 func (t *Traffic) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		t.begin(r)
-		status := http.StatusInternalServerError // If next panics.
-		defer func() { t.end(r, status) }()
-		status = httpsnoop.CaptureMetrics(next, w, r).Code
+		t.begin(r, time.Now())
+		how := outcome.Failed // If next panics.
+		defer func() { t.end(r, how, time.Now()) }()
+		how = outcome.Of(httpsnoop.CaptureMetrics(next, w, r).Code)
+		if how != outcome.Refused && r.Context().Err() != nil {
+			how = outcome.Abandoned
+		}
 	})
 }
 
-func (t *Traffic) begin(r *http.Request) {
+// Ended returns how many requests have ended in this way.
+func (t *Traffic) Ended(how outcome.Outcome) uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.open == nil {
-		t.open = map[*http.Request]time.Time{}
-	}
-	t.open[r] = time.Now()
-	t.totals.arrived++
+	return t.ended[how]
 }
 
-func (t *Traffic) end(r *http.Request, status int) {
+func (t *Traffic) begin(r *http.Request, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	age := time.Since(t.open[r])
+	t.open[r] = now
+	t.arrived++
+}
+
+func (t *Traffic) end(r *http.Request, how outcome.Outcome, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	age := now.Sub(t.open[r])
 	delete(t.open, r)
-	switch {
-	case status == http.StatusTooManyRequests:
-		t.totals.refused++
-	case r.Context().Err() != nil:
-		t.totals.cancelled++
-	case status >= http.StatusInternalServerError:
-		t.totals.failed++
-	default:
-		t.totals.completed++
-		t.answered++
-		if len(t.ages) < maxAges {
-			t.ages = append(t.ages, age)
-		} else if i := rand.N(t.answered); i < maxAges { // Reservoir sampling.
-			t.ages[i] = age
-		}
+	if t.ended[how]++; how != outcome.Answered {
+		return
+	}
+	t.answered++
+	if len(t.ages) < maxAges {
+		t.ages = append(t.ages, age)
+	} else if i := rand.N(t.answered); i < maxAges { // Reservoir sampling.
+		t.ages[i] = age
 	}
 }
 
-// take returns the totals, the number of overdue requests, and the ages of those completed since the last take.
-func (t *Traffic) take(now time.Time) (all totals, late int, ages []time.Duration) {
+// requestCounts is Traffic at one moment.
+type requestCounts struct {
+	arrived       uint64
+	ended         map[outcome.Outcome]uint64
+	open, overdue int
+	// ages are those of the requests answered since the last take.
+	ages []time.Duration
+}
+
+func (t *Traffic) take(now time.Time) requestCounts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	counts := requestCounts{arrived: t.arrived, ended: maps.Clone(t.ended), open: len(t.open), ages: slices.Clone(t.ages)}
 	for _, began := range t.open {
 		if now.Sub(began) > overdue {
-			late++
+			counts.overdue++
 		}
 	}
-	ages = slices.Clone(t.ages)
 	t.ages, t.answered = t.ages[:0], 0
-	return t.totals, late, ages
+	return counts
 }

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 )
-
-// noticeable is the least change of backlog in a second that is a trend.
-const noticeable = 0.5
 
 // verdict is the server's state in one sentence.
 type verdict struct {
@@ -15,41 +13,61 @@ type verdict struct {
 	Sentence string `json:"sentence"`
 }
 
-// judge describes s, whose backlog changes by trend in a second. A server without a backlog is not called healthy
-// while it is failing or refusing requests.
-func judge(s *sample, trend float64) verdict {
+// judge names the worst that is true of s. docs/demo.md lists the states.
+func judge(s *sample, now time.Time, requests, bookings *backlog) verdict {
+	say := func(state, format string, args ...any) verdict { return verdict{state, fmt.Sprintf(format, args...)} }
 	var parts []string
-	if s.Requests.Overdue > 0 {
-		parts = append(parts, count(float64(s.Requests.Overdue), "request"))
+	var behind, left time.Duration
+	for _, kind := range []struct {
+		noun string
+		*backlog
+	}{{"request", requests}, {"booking", bookings}} {
+		if kind.trend != none {
+			parts = append(parts, count(float64(kind.overdue), kind.noun))
+			behind, left = max(behind, now.Sub(kind.since)), max(left, kind.left)
+		}
 	}
-	if s.Jobs.Overdue > 0 {
-		parts = append(parts, count(float64(s.Jobs.Overdue), "booking"))
-	}
-	backlog, rates := strings.Join(parts, " and "), s.Requests
+	late, worst, rates := strings.Join(parts, " and "), max(requests.trend, bookings.trend), s.Requests
 	switch {
-	case backlog != "" && trend <= -noticeable:
-		left := (float64(rates.Overdue) + float64(s.Jobs.Overdue)) / -trend
-		return verdict{"draining", fmt.Sprintf("Draining: %s to go, about %s left.", backlog, timeLeft(left))}
-	case backlog != "" && s.Jobs.Paused:
-		return verdict{"growing", fmt.Sprintf("Growing: %s held until the database answers again.", backlog)}
-	case backlog != "":
-		return verdict{"growing", fmt.Sprintf("Growing: %s overdue, and the server is not catching up.", backlog)}
+	case s.DatabaseDown:
+		return say("down", "The database is down.%s%s",
+			mention(rates.Failures, " Requests fail at %.0f a second."), mention(float64(s.Jobs.Waiting), " Bookings held for it: %.0f."))
+	case s.BrokerDown:
+		return say("down", "The queue's broker is down, so bookings cannot be taken.")
+	case worst == growing:
+		return say("growing", "Growing: %s overdue, and behind for %s.%s", late, span(behind), givingUp(s))
+	case worst == stuck:
+		return say("stuck", "Stuck: %s overdue, and behind for %s.%s", late, span(behind), givingUp(s))
+	case worst == draining:
+		return say("draining", "Draining: %s to go, about %s left.", late, span(left))
 	case rates.Failures > 0:
-		return verdict{"failing", fmt.Sprintf("Failing: %s a second cannot be answered.", count(rates.Failures, "request"))}
+		return say("failing", "Failing: %s a second cannot be answered.", count(rates.Failures, "request"))
 	case rates.Refusals > 0:
-		return verdict{"shedding", fmt.Sprintf("Shedding: finishing %s a second and refusing %.0f, so no backlog builds.",
-			count(rates.Completions, "request"), math.Ceil(rates.Refusals))}
+		return say("shedding", "Shedding: answering %s a second and refusing %.0f, so no backlog builds.",
+			count(rates.Completions, "request"), math.Ceil(rates.Refusals))
 	case rates.Completions > 0:
-		return verdict{"healthy", fmt.Sprintf("Healthy: finishing %s a second, with no backlog.", count(rates.Completions, "request"))}
+		return say("healthy", "Healthy: answering %s a second, with no backlog.", count(rates.Completions, "request"))
 	}
-	return verdict{"healthy", "Healthy: nothing is waiting."}
+	return say("healthy", "Healthy: nothing is overdue.")
 }
 
-func timeLeft(seconds float64) string {
-	if seconds > 90 {
-		return count(seconds/60, "minute")
+func givingUp(s *sample) string {
+	return mention(s.Requests.Cancellations, " Callers give up at %.0f a second.")
+}
+
+// mention formats n, unless it is zero.
+func mention(n float64, format string) string {
+	if n == 0 {
+		return ""
 	}
-	return count(seconds, "second")
+	return fmt.Sprintf(format, math.Ceil(n))
+}
+
+func span(d time.Duration) string {
+	if d > 90*time.Second {
+		return count(math.Round(d.Minutes()), "minute")
+	}
+	return count(max(1, math.Round(d.Seconds())), "second")
 }
 
 func count(n float64, noun string) string {

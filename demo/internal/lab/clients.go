@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,9 @@ type fetch func(ctx context.Context, path string) *http.Response
 
 // client is called at each key, by one goroutine. It calls show if and when it has the results for path.
 type client func(path string, show func())
+
+// kinds are the keys of clients, in the order that a mixed crowd takes them.
+var kinds = []string{"plain", "debounce", "flyball"}
 
 // clients are the ways that a typist's page can be written. Each stops when its context ends.
 var clients = map[string]func(context.Context, fetch) client{
@@ -38,20 +42,18 @@ func plainClient(ctx context.Context, get fetch) client {
 // debouncedClient waits for quiet, and then aborts the request before and sends its own.
 func debouncedClient(ctx context.Context, get fetch) client {
 	var timer *time.Timer
-	var abortWaiting, abortSent context.CancelFunc = nil, func() {}
+	var abortSent atomic.Pointer[context.CancelFunc]
 	return func(path string, show func()) {
-		if timer != nil && timer.Stop() {
-			abortWaiting()
-		} else if timer != nil {
-			abortSent = abortWaiting
+		if timer != nil {
+			timer.Stop()
 		}
-		request, abort := context.WithCancel(ctx)
-		abortWaiting = abort
-		abortBefore := abortSent
 		timer = time.AfterFunc(debounce, func() {
+			request, abort := context.WithCancel(ctx)
 			defer abort()
-			abortBefore()
-			if ctx.Err() == nil && succeeded(get(request, path)) {
+			if abortBefore := abortSent.Swap(&abort); abortBefore != nil {
+				(*abortBefore)()
+			}
+			if succeeded(get(request, path)) {
 				show()
 			}
 		})

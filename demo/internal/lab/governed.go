@@ -94,7 +94,7 @@ func (t *tab) act(action governor.Action) {
 			t.post(func() {
 				if attempt.Err() == nil {
 					call.ok = succeeded(response)
-					t.core.Finish(action.Call, outcome(response))
+					t.core.Finish(action.Call, forCore(response))
 				}
 				abort()
 			})
@@ -111,7 +111,8 @@ func (t *tab) act(action governor.Action) {
 	}
 }
 
-func outcome(response *http.Response) *governor.Outcome {
+// forCore describes a response as the JavaScript shim would.
+func forCore(response *http.Response) *governor.Outcome {
 	if response == nil {
 		return &governor.Outcome{Status: governor.NetworkError}
 	}

@@ -3,6 +3,7 @@ package lab
 
 import (
 	"context"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"sync"
@@ -31,6 +32,8 @@ type Lab struct {
 	config Config
 	self   *self
 	booked atomic.Int64
+	// seed decides what the typists type, so that one crowd presses the same keys as the next.
+	seed uint64
 
 	// state is read without mu, so that the feed never waits for a change to take effect.
 	state atomic.Pointer[state]
@@ -50,8 +53,8 @@ type state struct {
 
 // New returns a calm lab.
 func New(config Config) *Lab {
-	l := &Lab{config: config, self: newSelf(config.Addr), dismissCrowd: func() {}, stopBooking: func() {}}
-	l.state.Store(&state{settings: calm, tally: &tally{}})
+	l := &Lab{config: config, self: newSelf(config.Addr), seed: rand.Uint64(), dismissCrowd: func() {}, stopBooking: func() {}}
+	l.state.Store(&state{settings: calm})
 	l.expiry = time.AfterFunc(lapse, func() { l.set(calm) })
 	l.set(calm)
 	return l
@@ -75,7 +78,8 @@ func (l *Lab) State() any {
 		return nil
 	}
 	s := l.state.Load()
-	return map[string]any{"settings": s.settings, "revision": s.revision, "crowd": s.tally.read(), "booked": l.booked.Load()}
+	all, byClient := s.tally.read()
+	return map[string]any{"settings": s.settings, "revision": s.revision, "crowd": all, "clients": byClient, "booked": l.booked.Load()}
 }
 
 // Client returns the name that a simulated client gave itself, if any, so that each gets a fair share of its own.
@@ -95,18 +99,19 @@ func (l *Lab) set(s settings) {
 	l.config.Faults.Stopped.Store(s.Stopped)
 	l.config.Faults.Unprotected.Store(!s.Admission)
 	old := l.state.Load()
-	next := &state{s, max(old.revision+1, time.Now().UnixMilli()), old.tally} // The revision rises across restarts too.
-	if s.Typists != old.settings.Typists || s.Client != old.settings.Client {
+	newCrowd := s.Typists != old.settings.Typists || s.Client != old.settings.Client
+	if newCrowd { // The old one leaves first, so that none of its searches is in the new tally.
 		l.dismissCrowd()
-		next.tally = &tally{}
-		crowd := &crowd{self: l.self, tally: next.tally, names: l.config.Names, newClient: clients[s.Client]}
-		l.dismissCrowd = start(s.Typists, crowd.typist)
+	}
+	// The revision rises across restarts too.
+	l.state.Store(&state{s, max(old.revision+1, time.Now().UnixMilli()), newTally()})
+	if newCrowd {
+		l.dismissCrowd = start(s.Typists, func(ctx context.Context, i int) { l.newTypist(ctx, s.Client, i).run(ctx) })
 	}
 	if s.Bookings != old.settings.Bookings {
 		l.stopBooking()
 		l.stopBooking = start(s.Bookings, l.book)
 	}
-	l.state.Store(next)
 }
 
 // start runs n copies of work. The function returned ends them and waits.

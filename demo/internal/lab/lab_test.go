@@ -80,6 +80,55 @@ func TestSettingsLapse(t *testing.T) {
 	})
 }
 
+func TestTheMedianCountsSearchesWithNoAnswer(t *testing.T) {
+	tally := newTally()
+	for _, took := range []time.Duration{10 * time.Millisecond, 300 * time.Millisecond, never} {
+		tally.add("flyball", took, costs{Requests: 2, Refusals: 1})
+	}
+	for _, took := range []time.Duration{5 * time.Millisecond, inTime + 1, never} {
+		tally.add("plain", took, costs{Requests: 8, Failures: 1})
+	}
+	all, byClient := tally.read()
+	assert.Equal(t, figures{3, 2, new(300), costs{6, 3, 0}}, byClient["flyball"])
+	assert.Equal(t, figures{3, 1, nil, costs{24, 0, 3}}, byClient["plain"], "one quick answer does not make it quick")
+	assert.Equal(t, figures{}, byClient["debounce"])
+	assert.Equal(t, figures{6, 3, new(300), costs{30, 3, 3}}, all)
+}
+
+// answering stands in for the lab's server.
+type answering func(*http.Request) int
+
+func (a answering) RoundTrip(r *http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: a(r), Body: http.NoBody}, nil
+}
+
+func TestACrowdIsCountedUnderOneSetOfSettings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, faults := newLab(t, false)
+		l.config.Names = []string{"Lisbon", "Nairobi", "Santiago de Cuba"}
+		l.self.client.Transport = answering(func(*http.Request) int {
+			if faults.Stopped.Load() {
+				return http.StatusServiceUnavailable
+			}
+			return http.StatusOK
+		})
+		run := func(settings string) (figures, map[string]figures) {
+			put(l, "localhost", settings, nil)
+			time.Sleep(time.Minute)
+			return l.state.Load().tally.read()
+		}
+		all, byClient := run(`{"typists":30,"client":"mixed"}`)
+		assert.Equal(t, all.Searches, all.Answered)
+		assert.Equal(t, all.Searches, 3*byClient["flyball"].Searches, "each kind types the same")
+		assert.Equal(t, []*int{new(0), new(300)}, []*int{byClient["plain"].MedianMs, byClient["debounce"].MedianMs})
+
+		all, _ = run(`{"typists":30,"client":"mixed","stopped":true}`)
+		assert.Zero(t, all.Answered)
+		assert.Zero(t, all.Refusals)
+		assert.Positive(t, all.Failures)
+	})
+}
+
 // Three quick keys go to a busy server, which takes 50 ms and refuses everything in its first second.
 func TestEachClientBehavesAsItsKindDoes(t *testing.T) {
 	for kind, want := range map[string]struct{ sent, shown []string }{

@@ -2,15 +2,11 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
 )
 
 const (
@@ -59,19 +55,4 @@ func (s *self) send(ctx context.Context, method, path string, header http.Header
 		return nil
 	}
 	return response
-}
-
-// book makes a booking each second, for an account of its own.
-func (l *Lab) book(ctx context.Context, i int) {
-	const saoPaulo = 3448439
-	account := fmt.Sprintf("lab-%d", i)
-	for wait := rand.N(time.Second); sleep(ctx, wait); wait = time.Second {
-		header := http.Header{clientHeader: {account}, "Idempotency-Key": {`"` + uuid.NewString() + `"`}, "Content-Type": {"application/json"}}
-		body := fmt.Sprintf(`{"account":%q,"city":%d,"nights":1}`, account, saoPaulo)
-		// A write that has left is seen through, so that the count is exact.
-		response := l.self.send(context.WithoutCancel(ctx), http.MethodPost, "/api/bookings", header, body)
-		if response != nil && response.StatusCode == http.StatusAccepted {
-			l.booked.Add(1)
-		}
-	}
 }

@@ -15,7 +15,7 @@ const (
 // settings are the lab's controls. web/feed.ts declares the same shape.
 type settings struct {
 	Typists int `json:"typists"`
-	// Client is a key of clients.
+	// Client is a key of clients, or mixed.
 	Client string `json:"client"`
 	// Bookings is how many the lab makes in a second.
 	Bookings  int  `json:"bookings"`
@@ -24,12 +24,15 @@ type settings struct {
 	Admission bool `json:"admission"`
 }
 
+// mixed is the client of a crowd that has as many typists of each kind.
+const mixed = "mixed"
+
 var calm = settings{Client: "flyball", Admission: true}
 
 // fault says what is wrong with s, if anything.
 func (s settings) fault() string {
-	if clients[s.Client] == nil {
-		return fmt.Sprintf(`"client" must be "plain", "debounce" or "flyball", got %.40q.`, s.Client)
+	if clients[s.Client] == nil && s.Client != mixed {
+		return fmt.Sprintf(`"client" must be "plain", "debounce", "flyball" or "mixed", got %.40q.`, s.Client)
 	}
 	return cmp.Or(
 		within("typists", s.Typists, maxTypists),

@@ -1,6 +1,6 @@
 import uPlot from "uplot";
 import { find, show, stamp } from "../dom.js";
-import type { Sample } from "../feed.js";
+import type { Point } from "./history.js";
 import type { Panel } from "./panels.js";
 
 const HEIGHT = 124;
@@ -68,11 +68,10 @@ export class Chart {
     new ResizeObserver(() => this.#plot.setSize({ width: box.clientWidth, height: HEIGHT })).observe(box);
   }
 
-  draw(samples: Sample[]): void {
-    const now = samples.at(-1)?.time ?? 0;
+  draw(points: Point[]): void {
     this.#plot.setData([
-      samples.map(({ time }) => (time - now) / 1000),
-      ...this.panel.series.map(([, , value]) => samples.map((sample) => value(sample) ?? null)),
+      points.map(({ seconds }) => seconds),
+      ...this.panel.series.map(([, , value]) => points.map(({ sample }) => (sample && value(sample)) ?? null)),
     ]);
     this.#label(this.#plot);
   }

@@ -1,27 +1,32 @@
 import { find, show } from "../dom.js";
-import { LOST, type Sample, watchFeed } from "../feed.js";
+import { LOST, watchFeed } from "../feed.js";
 import { Chart } from "./chart.js";
+import { History } from "./history.js";
 import { PANELS } from "./panels.js";
 
-const SPAN_MS = 120_000;
-
-const verdict = find("#verdict");
 const charts = PANELS.map((panel) => new Chart(panel, find("#charts")));
-let samples: Sample[] = [];
+const history = new History();
 let drawing = false;
+
+/** Draws once a frame, since a replay brings hundreds of samples at once. */
+function draw(sentence: string, state: string) {
+  show(find("#verdict"), sentence, state);
+  if (drawing) return;
+  drawing = true;
+  requestAnimationFrame(() => {
+    drawing = false;
+    const points = history.points();
+    for (const chart of charts) chart.draw(points);
+  });
+}
 
 watchFeed(
   (sample) => {
-    // A reconnection replays what is here already, and so starts the list again.
-    samples = samples.filter(({ time }) => time < sample.time && time >= sample.time - SPAN_MS);
-    samples.push(sample);
-    show(verdict, sample.verdict.sentence, sample.verdict.state);
-    if (drawing) return;
-    drawing = true;
-    requestAnimationFrame(() => {
-      drawing = false;
-      for (const chart of charts) chart.draw(samples);
-    });
+    history.add(sample);
+    draw(sample.verdict.sentence, sample.verdict.state);
   },
-  () => show(verdict, LOST, "offline"),
+  () => {
+    history.addSilence();
+    draw(LOST, "offline");
+  },
 );

@@ -25,17 +25,17 @@ export const PANELS: Panel[] = [
     floor: 10,
     series: [
       ["Arrivals", VIOLET, (s) => s.requests.arrivals],
-      ["Completions", TEAL, (s) => s.requests.completions],
+      ["Answered", TEAL, (s) => s.requests.completions],
     ],
   },
   {
-    title: "Not served",
+    title: "Not answered",
     unit: "per second",
     floor: 10,
     series: [
-      ["Refusals", RED, (s) => s.requests.refusals],
-      ["Failures", AMBER, (s) => s.requests.failures],
-      ["Caller left", GREY, (s) => s.requests.cancellations],
+      ["Refused", RED, (s) => s.requests.refusals],
+      ["Failed", AMBER, (s) => s.requests.failures],
+      ["Abandoned", GREY, (s) => s.requests.cancellations],
     ],
   },
   { title: "Age when answered", unit: "milliseconds", floor: 10, series: ages("requests", 1) },
@@ -66,7 +66,7 @@ export const PANELS: Panel[] = [
     floor: 10,
     series: [
       ["Arrivals", VIOLET, (s) => s.jobs.arrivals],
-      ["Completions", TEAL, (s) => s.jobs.completions],
+      ["Finished", TEAL, (s) => s.jobs.completions],
       ["Retries", AMBER, (s) => s.jobs.retries],
     ],
   },

@@ -1,6 +1,8 @@
-import type { TracedCall, TraceListener } from "flyball";
+import { type TracedCall, type TraceListener, warmUp } from "flyball";
 import type { Inspectable } from "flyball/devtools";
 import { newGovernor, searchUrl } from "../api.js";
+import type { ClientKind } from "../feed.js";
+import { sleep } from "./sleep.js";
 
 /** One way to make requests. */
 export interface Client extends Inspectable {
@@ -8,6 +10,8 @@ export interface Client extends Inspectable {
   warm?(): void;
   /** Called at each key. */
   search(url: string): Promise<Response>;
+  /** Called when the box is emptied. */
+  cancel?(): void;
   /** Called for all the rows of an import at once. */
   upload(url: string, row: number, signal: AbortSignal): Promise<Response>;
   /** Abandons everything. */
@@ -18,21 +22,6 @@ const DEBOUNCE_MS = 300;
 
 /** The server gives each client its own quota and its own fair share, as if they were three people. */
 const identify = (name: string): RequestInit => ({ headers: { "X-Lab-Client": name }, cache: "no-store" });
-
-export function sleep(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = () => {
-      clearTimeout(timer);
-      reject(signal.reason);
-    };
-    const timer = setTimeout(() => {
-      signal.removeEventListener("abort", abort);
-      resolve();
-    }, ms);
-    signal.addEventListener("abort", abort, { once: true });
-  });
-}
 
 /** Bare `fetch`, reported as a governor would report it, so that the same inspector can draw it. */
 function traced(base: RequestInit) {
@@ -63,9 +52,13 @@ function traced(base: RequestInit) {
         signal.throwIfAborted();
         call.attempts = 1;
         emit("sent", call);
-        const response = await fetch(url, { ...base, ...init, signal });
+        const response = await fetch(url, { ...base, ...init, signal }).catch((error) => {
+          if (!signal.aborted) emit("answered", call, 0);
+          throw error;
+        });
         emit("answered", call, response.status);
         emit("resolved", call);
+        emit("ended", call);
         return response;
       } catch (error) {
         emit("rejected", call, error);
@@ -75,7 +68,7 @@ function traced(base: RequestInit) {
   };
 }
 
-export function plainClient(): Client {
+function plainClient(): Client {
   // Requests without credentials get six connections of their own, so this client's pile-up spares the others.
   const { send, ...rest } = traced({ ...identify("plain"), credentials: "omit" });
   return {
@@ -86,7 +79,7 @@ export function plainClient(): Client {
 }
 
 /** A debounce as it is usually written: the request before is aborted when the timer fires. */
-export function debouncedClient(): Client {
+function debouncedClient(): Client {
   const { send, ...rest } = traced(identify("debounce"));
   let waiting: AbortController | undefined;
   let sent: AbortController | undefined;
@@ -102,19 +95,54 @@ export function debouncedClient(): Client {
       });
       return send(url, { signal: mine.signal }, quiet);
     },
+    cancel() {
+      waiting?.abort();
+      sent?.abort();
+    },
     // A debounce would drop every row but the last, so its fixed interval is used as a pace.
     upload: (url, row, signal) => send(url, { method: "POST", signal }, sleep(row * DEBOUNCE_MS, signal)),
   };
 }
 
-export function flyballClient(): Client {
+function flyballClient(): Client {
   // Each run starts afresh, so it takes no limits from other tabs.
   const governor = newGovernor({ tabs: false });
   return {
     ...governor,
-    // As the `warm` option of bindSearch does.
-    warm: () => void governor.fetch(searchUrl(""), { ...identify("flyball"), retry: false }).catch(() => {}),
+    warm: () => warmUp(governor, searchUrl(""), identify("flyball")),
+    cancel: () => governor.cancel("search"),
     search: (url) => governor.fetch(url, { ...identify("flyball"), latest: "search" }),
     upload: (url, _, signal) => governor.fetch(url, { ...identify("flyball"), method: "POST", signal }),
   };
 }
+
+interface ClientSpec {
+  name: string;
+  /** How it searches, and how it imports, in a few words each. */
+  searching: string;
+  importing: string;
+  create(): Client;
+}
+
+export const CLIENTS: Record<ClientKind, ClientSpec> = {
+  plain: {
+    name: "Plain fetch",
+    searching: "A request for every key",
+    importing: "Every row at once",
+    create: plainClient,
+  },
+  debounce: {
+    name: `${DEBOUNCE_MS} ms debounce`,
+    searching: "A request after each pause",
+    importing: `One row every ${DEBOUNCE_MS} ms`,
+    create: debouncedClient,
+  },
+  flyball: {
+    name: "Flyball",
+    searching: "Follows the typist and the server",
+    importing: "Learns the quota and keeps to it",
+    create: flyballClient,
+  },
+};
+
+export const KINDS = Object.keys(CLIENTS) as ClientKind[];

@@ -1,85 +1,96 @@
 import type { DevtoolsElement } from "flyball/devtools";
-import { isRefusal, type Results, searchUrl } from "../api.js";
+import { type Results, searchUrl } from "../api.js";
 import { duration, find, show, stamp } from "../dom.js";
-import type { Client } from "./clients.js";
+import type { ClientKind } from "../feed.js";
+import { CLIENTS, type Client } from "./clients.js";
+import { outcomeOf, withFailuresNamed } from "./outcome.js";
 
 /** A query left alone for this long was a whole search, and not a step towards one. */
 export const SEARCH_ENDS_MS = 800;
 /** Time to result is the median of so many searches. */
 const MAX_TIMES = 100;
 
-export interface LaneSpec {
-  id: string;
-  title: string;
-  /** How it searches, and how it imports. */
-  how: [string, string];
-  client: () => Client;
+interface Search {
+  query: string;
+  at: number;
+  result: "waiting" | "answered" | "refused" | "failed";
+  tookMs?: number;
 }
 
-const noCounts = () => ({ requests: 0, refusals: 0, stale: 0, unanswered: 0, imported: 0, lost: 0 });
+const noCounts = () => ({ requests: 0, refused: 0, failed: 0, stale: 0, unanswered: 0, imported: 0, lost: 0 });
 
 /** One client's column: what its user would see, its counts and its timeline. */
 export class Lane {
   counts = noCounts();
-  /** The newest query, and what became of it. */
-  search: { query: string; at: number; tookMs?: number; failed?: boolean } | undefined;
+  /** The text in the box, and what became of it. */
+  #search: Search | undefined;
+  /** Rises whenever the box is emptied. Answers to what was typed before that are dropped. */
+  #clearings = 0;
   #times: number[] = [];
   #client!: Client;
   readonly #card = stamp("#lane");
   readonly #progress = find<HTMLProgressElement>("progress", this.#card);
 
-  constructor(readonly spec: LaneSpec) {
+  constructor(private readonly kind: ClientKind) {
     find("#lanes").append(this.#card);
-    this.#card.id = spec.id;
-    this.#show("h2", spec.title);
+    this.#card.id = kind;
+    this.#show("h2", CLIENTS[kind].name);
     this.reset();
+  }
+
+  get result(): Search["result"] | undefined {
+    return this.#search?.result;
   }
 
   /** Starts again with a client that has learned nothing. */
   reset(): void {
     this.#client?.close();
-    this.#client = this.spec.client();
+    this.#client = CLIENTS[this.kind].create();
     const counts = noCounts();
-    [this.counts, this.#times, this.search] = [counts, [], undefined];
+    [this.counts, this.#times, this.#search] = [counts, [], undefined];
     this.#client.trace((event, _, status) => {
       if (event === "sent") counts.requests++;
-      if (event === "answered" && isRefusal(status)) counts.refusals++;
+      const outcome = event === "answered" && outcomeOf(Number(status));
+      if (outcome === "refused" || outcome === "failed") counts[outcome]++;
       this.#draw();
     });
-    find<DevtoolsElement>("flyball-devtools", this.#card).governor = this.#client;
-    this.#mode(false);
-    this.#answer("No search yet");
+    find<DevtoolsElement>("flyball-devtools", this.#card).governor = withFailuresNamed(this.#client);
+    this.clear();
   }
 
   focus(): void {
     this.#client.warm?.();
   }
 
+  /** The box is empty. */
+  clear(): void {
+    this.#leave();
+    this.#describe("searching");
+    this.#answer("No search");
+  }
+
+  /** Keeps what the lane shows, under `caption`, while the box goes on without it. */
+  hold(caption: string): void {
+    const result = this.result === "waiting" ? "no result" : (this.result ?? "");
+    this.#leave();
+    this.#show(".how", caption);
+    this.#show(".badge", result, result === "answered" ? "saved" : "failed");
+    this.#draw();
+  }
+
   async type(query: string): Promise<void> {
-    const [last, counts] = [this.search, this.counts];
-    const search: Lane["search"] = { query, at: performance.now() };
-    if (last && search.at - last.at >= SEARCH_ENDS_MS) {
-      if (last.tookMs === undefined) counts.unanswered++;
-      else this.#times = [...this.#times.slice(1 - MAX_TIMES), last.tookMs];
-    }
-    this.search = search;
-    this.#mode(false);
+    this.#countSearch();
+    const search: Search = { query, at: performance.now(), result: "waiting" };
+    const clearings = this.#clearings;
+    this.#search = search;
+    this.#describe("searching");
     this.#show(".badge", "waiting", "waiting");
-    try {
-      const response = await this.#client.search(searchUrl(query));
-      if (!response.ok) throw new Error(isRefusal(response.status) ? "refused" : "failed");
-      const { results }: Results = await response.json();
-      if (counts !== this.counts) return;
-      // Every client shows whatever reaches it. Keeping stale answers away is the client's job.
-      const stale = query !== this.search.query;
-      if (stale) counts.stale++;
-      else this.search.tookMs ??= performance.now() - this.search.at;
-      const text = `“${query}” → ${results[0]?.name ?? "no city"}`;
-      this.#answer(text, stale ? "stale" : "current", stale ? "stale" : "saved");
-    } catch (error) {
-      if (search !== this.search) return;
-      search.failed = true;
-      this.#answer(`“${query}” got no answer`, (error as Error).message === "refused" ? "refused" : "failed", "failed");
+    const answer = await this.#ask(query);
+    if (clearings !== this.#clearings) return;
+    if (typeof answer === "object") this.#showResults(query, answer);
+    else if (search === this.#search && search.result === "waiting") {
+      search.result = answer;
+      this.#answer(`“${query}” got no answer`, answer, "failed");
     }
   }
 
@@ -97,7 +108,7 @@ export class Lane {
       this.#show(".left", left > 0 && Number.isFinite(eta) ? `${Math.ceil(eta / 1000)} s` : "–");
       this.#answer(`${counts.imported} of ${rows} rows`, badge[state], state);
     };
-    this.#mode(true);
+    this.#describe("importing");
     report();
     const uploads = Array.from({ length: rows }, async (_, row) => {
       const response = await this.#client.upload(`/api/lab/import/${row + 1}`, row, signal).catch(() => undefined);
@@ -108,16 +119,48 @@ export class Lane {
     await Promise.all(uploads);
   }
 
-  /** The median time from a search's last key to its result, over the searches that got one. */
-  get timeToResult(): string {
-    const times = this.#times.concat(this.search?.tookMs ?? []).sort((a, b) => a - b);
-    const [low, high] = [times[(times.length - 1) >> 1], times[times.length >> 1]];
-    return low === undefined || high === undefined ? "–" : duration((low + high) / 2);
+  async #ask(query: string): Promise<Results | "refused" | "failed"> {
+    try {
+      const response = await this.#client.search(searchUrl(query));
+      if (response.ok) return await response.json();
+      return outcomeOf(response.status) === "refused" ? "refused" : "failed";
+    } catch {
+      return "failed";
+    }
   }
 
-  #mode(importing: boolean) {
-    this.#progress.hidden = !importing;
-    this.#show(".how", this.spec.how[importing ? 1 : 0]);
+  /** Every lane shows whatever reaches it. Keeping stale answers away is the client's job. */
+  #showResults(query: string, { results }: Results) {
+    const search = this.#search?.query === query ? this.#search : undefined;
+    if (search) {
+      search.result = "answered";
+      search.tookMs ??= performance.now() - search.at;
+    } else this.counts.stale++;
+    this.#answer(
+      `“${query}” → ${results[0]?.name ?? "no city"}`,
+      search ? "current" : "stale",
+      search ? "saved" : "stale",
+    );
+  }
+
+  #leave() {
+    this.#countSearch();
+    this.#search = undefined;
+    this.#clearings++;
+    this.#client.cancel?.();
+  }
+
+  /** Adds the search that is being left to the counts, if it was a whole one. */
+  #countSearch() {
+    const search = this.#search;
+    if (!search || performance.now() - search.at < SEARCH_ENDS_MS) return;
+    if (search.tookMs === undefined) this.counts.unanswered++;
+    else this.#times = [...this.#times.slice(1 - MAX_TIMES), search.tookMs];
+  }
+
+  #describe(doing: "searching" | "importing") {
+    this.#progress.hidden = doing === "searching";
+    this.#show(".how", CLIENTS[this.kind][doing]);
   }
 
   #answer(text: string, badge = "", state = "") {
@@ -126,12 +169,17 @@ export class Lane {
     this.#draw();
   }
 
+  /** The figures include the search in the box, once it has ended. */
   #draw() {
-    for (const name of ["requests", "refusals", "stale", "unanswered", "lost"] as const) {
-      const n = this.counts[name] + Number(name === "unanswered" && !!this.search?.failed);
-      this.#show(`dd.${name}`, String(n), n > 0 && name !== "requests" ? "failed" : "");
+    const unanswered = this.counts.unanswered + Number(this.result === "refused" || this.result === "failed");
+    const { requests, refused, failed, stale, lost } = this.counts;
+    this.#show("dd.requests", String(requests));
+    for (const [name, n] of Object.entries({ refused, failed, stale, unanswered, lost })) {
+      this.#show(`dd.${name}`, String(n), n > 0 ? "failed" : "");
     }
-    this.#show(".time", this.timeToResult);
+    const times = this.#times.concat(this.#search?.tookMs ?? []).sort((a, b) => a - b);
+    const [low, high] = [times[(times.length - 1) >> 1], times[times.length >> 1]];
+    this.#show(".time", low === undefined || high === undefined ? "–" : duration((low + high) / 2));
   }
 
   #show(selector: string, text: string, state?: string) {

@@ -1,96 +1,94 @@
 import { defineDevtools } from "flyball/devtools";
 import { find, show } from "../dom.js";
-import { debouncedClient, flyballClient, plainClient } from "./clients.js";
+import { bindBox } from "./box.js";
 import { Controls } from "./controls.js";
 import { Lane } from "./lane.js";
 import { SCENARIOS, type Scenario } from "./scenarios.js";
+import { clearScores } from "./scores.js";
+import { Server } from "./server.js";
+import { Stage } from "./stage.js";
+
+const CHANGED = "The server’s settings were changed. They stay as they are until you reset them.";
+const HIDDEN = " This tab was hidden, which slowed the typing and the timers in the three lanes.";
 
 defineDevtools();
 
-const lanes = [
-  new Lane({
-    id: "plain",
-    title: "Plain fetch",
-    how: ["A request for every key", "Every row at once"],
-    client: plainClient,
-  }),
-  new Lane({
-    id: "debounce",
-    title: "Fixed 300 ms debounce",
-    how: ["A request after each pause", "One row every 300 ms"],
-    client: debouncedClient,
-  }),
-  new Lane({
-    id: "flyball",
-    title: "Flyball",
-    how: ["Follows the typist and the server", "Learns the quota and keeps to it"],
-    client: flyballClient,
-  }),
-] as const;
-
+const lanes = { plain: new Lane("plain"), debounce: new Lane("debounce"), flyball: new Lane("flyball") };
 const input = find<HTMLInputElement>("#q");
 const story = find("#story");
 const invitation = story.textContent ?? "";
-const complain = (error: unknown) => show(story, `That did not work. ${(error as Error).message}`, "failed");
-const controls = new Controls(complain);
+let unbindBox = bindBox(input, Object.values(lanes));
 let running: { button: HTMLElement; abort: AbortController } | undefined;
 
-function key(text: string) {
-  if (input.value !== text) input.value = text;
-  if (text.trim()) for (const lane of lanes) void lane.type(text);
-}
+const controls = new Controls((settings) => {
+  interrupt(CHANGED);
+  server.set(settings).catch((error) => show(story, `That change was not made. ${error.message}`, "failed"));
+});
 
-/** Ends the scenario, if one is running, and puts the server back to normal. */
-async function stop() {
-  if (!running) return;
-  running.abort.abort();
-  running.button.ariaPressed = "false";
+const server = new Server({
+  heard: (sample) => controls.showSample(sample),
+  settings: (settings) => controls.showSettings(settings),
+  changed: () => interrupt(CHANGED),
+  lost() {
+    controls.showLost();
+    if (running) void server.reset();
+    interrupt("The server stopped answering.");
+  },
+  needed: () => running !== undefined,
+});
+
+/** Ends the scenario, if one is running, and hands the box back. */
+function stop() {
+  running?.abort.abort();
+  running?.button.setAttribute("aria-pressed", "false");
   running = undefined;
   input.readOnly = false;
-  await controls.set({}).catch(complain);
+  unbindBox();
+  unbindBox = bindBox(input, Object.values(lanes));
+}
+
+function interrupt(why: string) {
+  if (!running) return;
+  stop();
+  show(story, `The scenario stopped before its end. ${why}`, "failed");
 }
 
 function clear() {
-  void stop();
-  for (const lane of lanes) lane.reset();
+  stop();
+  clearScores();
+  for (const lane of Object.values(lanes)) lane.reset();
   input.value = "";
   show(story, invitation, "ready");
 }
 
+function reset() {
+  clear();
+  void server.reset();
+}
+
 async function play(button: HTMLElement, scenario: Scenario) {
   clear();
-  const abort = new AbortController();
-  const { signal } = abort;
-  running = { button, abort };
+  running = { button, abort: new AbortController() };
   button.ariaPressed = "true";
   input.readOnly = true;
+  unbindBox();
+  const stage = new Stage(lanes, server, running.abort.signal);
   try {
-    const conclusion = await scenario({
-      lanes,
-      controls,
-      key,
-      signal,
-      narrate: (text) => show(story, text, "running"),
-    });
-    signal.throwIfAborted();
-    await stop();
-    if (!running) show(story, conclusion, "done");
+    const conclusion = await scenario(stage);
+    await stage.begin("Putting the server back to normal.", {});
+    stop();
+    show(story, conclusion + (stage.wasHidden ? HIDDEN : ""), "done");
   } catch (error) {
-    if (signal.aborted) return;
-    await stop();
-    complain(error);
+    if (stage.signal.aborted) return;
+    void server.reset();
+    interrupt((error as Error).message);
   }
 }
 
 for (const [id, scenario] of Object.entries(SCENARIOS)) {
   const button = find(`#${id}`);
-  button.onclick = () => (running?.button === button ? clear() : play(button, scenario));
+  button.onclick = () => (running?.button === button ? reset() : play(button, scenario));
 }
-find("#reset").onclick = () => {
-  if (!running && controls.sample) controls.set({}).catch(complain);
-  clear();
-};
-input.addEventListener("input", (event) => (event as InputEvent).isComposing || key(input.value));
-input.addEventListener("focus", () => running || lanes[2].focus());
-input.addEventListener("compositionend", () => key(input.value));
-addEventListener("pagehide", stop);
+find("#reset").onclick = reset;
+input.addEventListener("focus", () => running || lanes.flyball.focus());
+addEventListener("pagehide", () => running && reset());

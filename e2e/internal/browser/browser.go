@@ -67,6 +67,15 @@ func Launch(ctx context.Context, extra ...chromedp.ExecAllocatorOption) (*Browse
 	return &Browser{ctx, stop}, nil
 }
 
+// Throttled are options for [Launch] that slow a hidden tab's timers as a user's browser does: to one a second, and a
+// chain of them to one a minute. The second comes here after a second in hiding, not after minutes.
+var Throttled = []chromedp.ExecAllocatorOption{
+	chromedp.Flag("disable-background-timer-throttling", false),
+	chromedp.Flag("disable-backgrounding-occluded-windows", false),
+	chromedp.Flag("disable-renderer-backgrounding", false),
+	chromedp.Flag("enable-features", "NetworkService,NetworkServiceInProcess,IntensiveWakeUpThrottling:grace_period_seconds/1"),
+}
+
 // Close ends the process and removes its profile.
 func (b *Browser) Close() { b.stop() }
 

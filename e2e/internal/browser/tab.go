@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 )
@@ -54,6 +56,20 @@ func (t *Tab) Do(actions ...chromedp.Action[chromedp.Void]) error {
 	ctx, cancel := context.WithTimeout(t.Ctx, patience)
 	defer cancel()
 	return chromedp.Do(ctx, actions...)
+}
+
+// Hide opens another tab in front of this one, in the same window, and waits until this one's page is hidden. It
+// returns the other, which has loaded url. The profile must have no other window.
+func (t *Tab) Hide(url string) (*Tab, error) {
+	front, err := t.Profile.Open(url, chromedp.WithNewWindow(false))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := chromedp.Call(front.Ctx, page.BringToFront, cdp.Empty{}); err != nil {
+		return nil, err
+	}
+	_, err = Eval[chromedp.Void](t, `document.hidden || new Promise((resolve) => document.addEventListener("visibilitychange", () => resolve()))`)
+	return front, err
 }
 
 // Close closes the tab without asking: pagehide fires, and beforeunload does not.
