@@ -15,6 +15,11 @@ export const MAX_AGE_MS = 7 * 24 * 3600 * 1000;
 
 /** An entry this large is stored in a transaction of its own, so that smaller ones do not share its refusal. */
 const LARGE_BYTES = 16 << 10;
+/**
+ * Chromium refuses every write whose check of the quota is answered together with that of a write that is too large,
+ * and for a moment afterwards may still count that write as stored.
+ */
+const STORE_TRIES = 4;
 
 /** A durable call in the form in which it is stored. */
 interface Draft {
@@ -156,18 +161,19 @@ export class Intake {
     const records = batch.map(({ record }) => record);
     for (const record of records) Object.assign(record, { holder: this.#peers.enter(), queues: queuesOf(record) });
     this.#newest = batch;
-    const add = () => this.#entries.database.add(batch);
-    // Chromium counts a large write against those begun beside it, until it is refused. A second try keeps the order
-    // only if nothing has been begun since.
-    const again = (error: OutboxError) =>
-      error.code === "outbox-full" && this.#newest === batch ? add() : Promise.reject(error);
-    await add()
-      .catch(again)
-      .then(
-        () => this.#entries.added(records),
-        (error) => batch.map(({ refuse }) => refuse(error)),
-      );
+    await this.#add(batch, STORE_TRIES).then(
+      () => this.#entries.added(records),
+      (error) => batch.map(({ refuse }) => refuse(error)),
+    );
     if (this.#newest === batch) this.#newest = undefined;
     for (const record of records) this.#reserve(record, -1);
+  }
+
+  /** Another try keeps the order only if nothing has been begun since. */
+  #add(batch: Arrival[], tries: number): Promise<void> {
+    return this.#entries.database.add(batch).catch((error: OutboxError) => {
+      if (error.code !== "outbox-full" || this.#newest !== batch || tries === 1) throw error;
+      return this.#add(batch, tries - 1);
+    });
   }
 }
