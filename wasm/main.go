@@ -108,6 +108,15 @@ func overhear(now, attemptAgeMs float64, flags uint32, status int32, facts uint3
 	g.Overhear(&r, &o)
 }
 
+// page reads the page's origin, a newline, and its response's fields.
+//
+//go:wasmexport page
+func page(now float64, length int32) {
+	origin, fields, _ := ascii.Cut(text(length), '\n')
+	g.Advance(now)
+	g.HearPage(origin, fields)
+}
+
 //go:wasmexport release
 func release(now float64, id uint32, body int32) {
 	g.Advance(now)

@@ -183,6 +183,9 @@ func (g *Governor) Update(id ID, flags Flags, waitMs Millis) {
 
 // advance moves a call that is not queued or sent as far towards the queue as it can go.
 func (g *Governor) advance(c *call) {
+	if c.flags&followsLevel != 0 && c.notBefore <= g.now {
+		g.dropProbe(c.scope)
+	}
 	switch {
 	case c.flags&Held != 0:
 		g.enter(c, held)
@@ -300,7 +303,7 @@ func (g *Governor) expire(c *call) {
 // the call's time, or that follows other failures.
 func (c *call) unanswered(now Millis) bool {
 	f := &c.flight
-	if c.state != sent || c.mustFinish(CodeTimeout) || c.ties.Followed() {
+	if c.state != sent || c.settled || c.mustFinish(CodeTimeout) || c.ties.Followed() {
 		return false
 	}
 	return now-f.SentAt > f.SentAt-c.waitingSince || f.Reach != nil && f.Reach.Troubled(now)

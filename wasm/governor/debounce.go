@@ -64,8 +64,7 @@ func (g *Governor) debounce(c, older *call, r *Request, madeAt Millis) {
 		if c.is(Write) {
 			longestMs = longestUnsavedMs
 		}
-		level, heard := c.scope.levels.forKey(c, older == nil, g.now)
-		waitMs = autoDebounce(gapMs, level, heard)
+		waitMs = g.autoWait(c, gapMs)
 	}
 	c.debounceFrom = madeAt
 	if older != nil && older.untried() && (older.state == sleeping || older.notBefore > g.now) {
@@ -74,20 +73,18 @@ func (g *Governor) debounce(c, older *call, r *Request, madeAt Millis) {
 	c.notBefore = min(madeAt+waitMs, c.debounceFrom+orDefault(r.MaxWaitMs, longestMs))
 }
 
-// forKey returns the level that a key's wait goes by. Room on the server's other routes lets the first key of a run go
-// as a probe, whose answer brings its own route's level.
-func (ls *levels) forKey(c *call, first bool, now Millis) (level float64, heard bool) {
-	if ls == nil || c.is(Write) {
-		return 0, false
+// autoWait is the wait of a call whose debounce is "auto".
+func (g *Governor) autoWait(c *call, gapMs Millis) Millis {
+	if ls := c.scope.levels; ls != nil && !c.is(Write) {
+		c.flags |= followsLevel
+		if own := ls.of(c.route(), g.now); own != nil {
+			return autoDebounce(gapMs, own.value, true)
+		}
+		if ls.sendsProbe(c, g.now) {
+			return 0
+		}
 	}
-	if own := ls.of(c.route(), now); own != nil {
-		return own.value, true
-	}
-	if level, heard = ls.highest(now); !heard || level > spareLevel || !first || ls.probedAt > 0 && now-ls.probedAt < levelFreshMs {
-		return 0, false
-	}
-	ls.probedAt = now
-	return level, true
+	return autoDebounce(gapMs, 0, false)
 }
 
 // autoDebounce spends only capacity that the server has said is spare.

@@ -55,7 +55,9 @@ func (g *Governor) land(c *call, a *limit.Answer) {
 		f.Answered = true
 		return
 	}
-	g.learn(s, f, a)
+	if g.learn(s, f, a); c.flags&probes != 0 {
+		g.probed(s, c.route())
+	}
 	if a.Result == limit.Passed {
 		s.budget.earn()
 		s.passedAt, s.passedPath = g.now, c.key.Path

@@ -28,8 +28,9 @@ type levels struct {
 	_ list.Incomparable
 
 	routes [32]level
-	// probedAt is when a key last went at once on the word of another route.
-	probedAt Millis
+	// heardAt is when any of them was last heard.
+	heardAt Millis
+	probe   probe
 }
 
 func routeOf(key *reach.Key) uint32 {
@@ -91,7 +92,10 @@ func (s *scope) hear(route uint32, value float64, cached bool, now Millis) {
 	}
 	l.route, l.value, l.heard = route, value, true
 	if !cached {
-		l.heardAt = now
+		l.heardAt, s.levels.heardAt = now, now
+	}
+	if s.levels.probe.route == route {
+		s.levels.probe.call = nil
 	}
 }
 

@@ -17,7 +17,7 @@ func (g *Governor) tie(c *call, r *Request, origin string, madeAt Millis) {
 	older := g.find(c.ties.Before())
 	g.debounce(c, older, r, madeAt)
 	if older != nil && !c.is(Write) {
-		g.leave(older, CodeSuperseded)
+		g.supersede(older, c)
 	}
 }
 

@@ -80,6 +80,9 @@ func TestProperties(t *testing.T) {
 			"written": func(t *rapid.T) {
 				m.g.Written(&m.pick(t, func(c *modelCall) bool { return c.Flags&Write != 0 }).Request)
 			},
+			"page": func(t *rapid.T) {
+				m.g.HearPage(rapid.SampledFrom([]string{"https://a", "https://b"}).Draw(t, "origin"), "backpressure:level=0")
+			},
 			"key": func(t *rapid.T) {
 				order := Order(rapid.IntRange(0, int(Resume)).Draw(t, "order"))
 				m.steer(order, rapid.SampledFrom([]string{"a", "b", "s", "g", ""}).Draw(t, "key"))
@@ -151,6 +154,8 @@ func (m *model) answer(t *rapid.T, kindly bool) {
 	o := Outcome{Status: 200, Facts: rapid.SampledFrom([]Facts{0, 0, Oversize}).Draw(t, "facts")}
 	if c.Flags&Write != 0 {
 		o.Facts = 0
+	} else if c.Flags&Task == 0 && rapid.IntRange(0, 3).Draw(t, "level") == 0 {
+		o.Fields = "backpressure:level=0.1"
 	}
 	switch {
 	case c.Flags&Task != 0:
@@ -258,7 +263,8 @@ func ordered(a, b *modelCall) bool {
 
 func (m *model) started(c *modelCall) {
 	require.False(m.t, c.attempt || c.delivered)
-	require.False(m.t, m.isSuspended(c), "a start while the app has paused it")
+	// A shared read whose own caller has left goes for its followers.
+	require.False(m.t, m.isSuspended(c) && c.settled == 0, "a start while the app has paused it")
 	require.GreaterOrEqual(m.t, m.now, m.paused[c.limited()], "a start inside a pause")
 	if m.config.Concurrency > 0 {
 		require.Less(m.t, m.slotsUsed(c.origin), m.config.Concurrency, "a start past the slots")

@@ -50,6 +50,9 @@ const (
 	outdated
 	// raised has been given a higher priority while it waited.
 	raised
+	// followsLevel has a debounce that goes by its route's level, and probes went at once to learn that level.
+	followsLevel
+	probes
 )
 
 // Priority is queue order.

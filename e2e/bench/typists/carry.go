@@ -30,19 +30,22 @@ type point struct{ typists, share float64 }
 
 // carried finds the largest crowd of which the wanted share is answered in time. It steps from an estimate until it
 // has a crowd on either side, bisects, and interpolates.
-func carried(ctx context.Context, s stack, cancels bool, progress func(point)) (float64, error) {
+func carried(ctx context.Context, s stack, on setting, progress func(point)) (float64, error) {
 	var low, high point
-	for next := estimate(s, cancels); low.typists == 0 || high.typists == 0 || high.typists > precision*low.typists+1; {
+	for next := estimate(s, on.cancels); low.typists == 0 || high.typists == 0 || high.typists > precision*low.typists+1; {
 		typists := math.Round(next)
 		weight := trialWeight + typists*requestsPerSearch(s)/crowd.Period.Seconds()
 		if s.debounceMs == auto {
 			weight += typists / 3 // Starting and compiling a core for each.
 		}
+		if on.newVisitors {
+			weight *= 2
+		}
 		held := min(int64(weight), cpuBudget)
 		if err := cpu.Acquire(ctx, held); err != nil {
 			return 0, err
 		}
-		searches, err := trial{s, cancels, int(typists), crowdLength}.play(ctx)
+		searches, err := trial{s, on, int(typists), crowdLength}.play(ctx)
 		cpu.Release(held)
 		if err != nil {
 			return 0, err

@@ -6,23 +6,32 @@ import ky from "ky";
 import debounce from "lodash.debounce";
 import { createGovernor } from "../../../js/dist/index.js";
 
-const { origin, scripts, debounceMs, warm, patienceMs, lengthMs } = await json(process.stdin);
-/** How long before the first key the box gets the focus. */
-const FOCUS_MS = 400;
+const { origin, scripts, debounceMs, newVisitors, patienceMs, lengthMs } = await json(process.stdin);
+/** How long before the first key a new visitor asks for the page. */
+const LOAD_MS = 1000;
 /** A key this far behind its script shows that the machine was short of CPU. */
 const LATE_MS = 50;
 let keysPressed = 0;
 let keysLate = 0;
 const ignore = () => {};
 
+/** Node has no navigation entry, so this gives a governor what a browser would make of the page just loaded. */
+async function loadPage() {
+  const response = await fetch(`${origin}/page`, { headers: { Accept: "text/html" } });
+  const [, name, description] = /(\w+);desc="(.*)"/.exec(response.headers.get("Server-Timing")) ?? [];
+  await response.text();
+  performance.getEntriesByType = () => [{ name: response.url, serverTiming: name ? [{ name, description }] : [] }];
+}
+
 async function flyball(show) {
   const governor = createGovernor({ tabs: false });
   await governor.ready;
-  const ask = (path, init) => governor.fetch(origin + path, init).then((response) => response.text());
-  return {
-    focus: () => warm && ask("/", { cache: "no-store", retry: false }).catch(ignore),
-    key: (query) => ask(`/?q=${query}`, { latest: "search" }).then(show, ignore),
-  };
+  const key = (query) =>
+    governor
+      .fetch(`${origin}/search?q=${query}`, { latest: "search" })
+      .then((response) => response.text())
+      .then(show, ignore);
+  return { key, leave: governor.close };
 }
 
 /** Aborts at the key and not when the timer fires, which spares the server most. */
@@ -30,47 +39,54 @@ function peer(show) {
   let controller;
   const send = (query) => {
     controller = new AbortController();
-    ky(`${origin}/?q=${query}`, { signal: controller.signal }).text().then(show, ignore);
+    ky(`${origin}/search?q=${query}`, { signal: controller.signal }).text().then(show, ignore);
   };
   const later = debounceMs > 0 ? debounce(send, debounceMs) : send;
-  return {
-    focus: ignore,
-    key: (query) => {
-      controller?.abort();
-      later(query);
-    },
+  const leave = () => controller?.abort();
+  const key = (query) => {
+    leave();
+    later(query);
   };
+  return { key, leave };
 }
 
-async function prepare(script, typist) {
+async function visit() {
   const answeredAt = new Map();
-  const box = await (debounceMs < 0 ? flyball : peer)((text) => answeredAt.set(text, performance.now()));
-  return async (began) => {
-    const until = (ms) => sleep(Math.max(0, began + ms - performance.now()));
-    await until(script[0][0] - FOCUS_MS);
-    box.focus();
-    for (const [search, keys] of script.entries()) {
-      let query;
-      let pressedAt;
-      for (const [key, at] of keys.entries()) {
-        await until(at);
-        query = `${search}-${key}`;
-        pressedAt = performance.now();
-        keysPressed++;
-        if (pressedAt - began - at > LATE_MS) keysLate++;
-        box.key(query);
-      }
-      await until(keys.at(-1) + patienceMs);
-      times[typist].push(answeredAt.has(query) ? answeredAt.get(query) - pressedAt : null);
-    }
+  await loadPage();
+  return {
+    answeredAt,
+    ...(await (debounceMs < 0 ? flyball : peer)((text) => answeredAt.set(text, performance.now()))),
   };
 }
 
+async function search(regular, keys, number) {
+  const until = (ms) => sleep(Math.max(0, began + ms - performance.now()));
+  await until(keys[0] - LOAD_MS);
+  const box = regular ?? (await visit());
+  let query;
+  let pressedAt;
+  for (const [key, at] of keys.entries()) {
+    await until(at);
+    query = `${number}-${key}`;
+    pressedAt = performance.now();
+    keysPressed++;
+    if (pressedAt - began - at > LATE_MS) keysLate++;
+    box.key(query);
+  }
+  await until(keys.at(-1) + patienceMs);
+  if (!regular) box.leave();
+  return box.answeredAt.has(query) ? box.answeredAt.get(query) - pressedAt : null;
+}
+
+const regulars = [];
+for (const _ of newVisitors ? [] : scripts) regulars.push(await visit());
+(await visit()).leave(); // Node loads its fetch, and compiles the core, at first use.
+const began = performance.now() + LOAD_MS;
 const times = scripts.map(() => []);
-const typists = [];
-for (const [typist, script] of scripts.entries()) typists.push(await prepare(script, typist));
-await fetch(`${origin}/`).then((response) => response.text()); // Node loads its fetch at first use.
-const began = performance.now() + FOCUS_MS;
-for (const play of typists) play(began);
-await sleep(FOCUS_MS + lengthMs + patienceMs);
+for (const [typist, script] of scripts.entries())
+  for (const [number, keys] of script.entries())
+    search(regulars[typist], keys, number).then((took) => {
+      times[typist][number] = took;
+    });
+await sleep(LOAD_MS + lengthMs + patienceMs);
 process.stdout.write(JSON.stringify({ times, late: keysLate / keysPressed }), () => process.exit());

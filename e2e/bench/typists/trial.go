@@ -36,7 +36,6 @@ var starved atomic.Int64
 type stack struct {
 	debounceMs int
 	admission  bool // else failsafe-go
-	warm       bool
 }
 
 func (s stack) String() string {
@@ -53,14 +52,22 @@ func (s stack) String() string {
 // trial is one crowd against one fresh server.
 type trial struct {
 	stack
-	cancels bool
+	setting
 	typists int
 	length  time.Duration
 }
 
+// setting is what a stack is tried on.
+type setting struct {
+	name string
+	// cancels means that the backend drops waiting work when its caller leaves.
+	cancels bool
+	// newVisitors means that each search is made on a page that has just been loaded.
+	newVisitors bool
+}
+
 // search is one search's outcome.
 type search struct {
-	first   bool
 	lastKey time.Duration
 	tookMs  float64 // infinite if no result came in time
 }
@@ -85,7 +92,7 @@ func (t trial) play(ctx context.Context) ([]search, error) {
 
 	scripts := crowd.Scripts(t.typists, t.length, *seed)
 	job, err := json.Marshal(map[string]any{
-		"origin": server.URL, "scripts": scripts, "debounceMs": t.debounceMs, "warm": t.warm, "patienceMs": crowd.Patience.Milliseconds(),
+		"origin": server.URL, "scripts": scripts, "debounceMs": t.debounceMs, "newVisitors": t.newVisitors, "patienceMs": crowd.Patience.Milliseconds(),
 		"lengthMs": t.length.Milliseconds(),
 	})
 	if err != nil {
@@ -111,7 +118,7 @@ func (t trial) play(ctx context.Context) ([]search, error) {
 	var searches []search
 	for typist, script := range scripts {
 		for i, keys := range script[:len(times[typist])] {
-			s := search{first: i == 0, lastKey: time.Duration(keys[len(keys)-1] * 1e6), tookMs: math.Inf(1)}
+			s := search{lastKey: time.Duration(keys[len(keys)-1] * 1e6), tookMs: math.Inf(1)}
 			if took := times[typist][i]; took != nil {
 				s.tookMs = *took
 			}
@@ -124,13 +131,11 @@ func (t trial) play(ctx context.Context) ([]search, error) {
 	return searches, nil
 }
 
-// percentile is that of the time to a result, among the chosen searches.
-func percentile(searches []search, percent int, chosen func(search) bool) float64 {
+// percentile is that of the time to a result.
+func percentile(searches []search, percent int) float64 {
 	var times []float64
 	for _, s := range searches {
-		if chosen(s) {
-			times = append(times, s.tookMs)
-		}
+		times = append(times, s.tookMs)
 	}
 	slices.Sort(times)
 	return times[len(times)*percent/100]

@@ -48,13 +48,14 @@ for (const [when, [answer, options]] of Object.entries(debounced)) {
   });
 }
 
-test("an old level is not trusted", async () => {
+test("an old level lets one key go as a probe, and is not trusted further", async () => {
   clock.freeze();
   const { fetch } = await govern();
   server.script(level(0), 200);
   await fetch("/search");
   await clock.to(600_000);
-  equal((await type(fetch)).length, 1);
+  const at = await type(fetch);
+  equal([at.length, at[0]], [2, 0]);
 });
 
 test("no header is added by default, so nothing costs a preflight", async () => {

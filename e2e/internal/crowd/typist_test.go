@@ -18,7 +18,6 @@ type typist struct {
 	core     *governor.Governor
 	server   http.Handler
 	began    time.Time
-	debounce float64
 	requests sync.WaitGroup
 
 	answers  chan answer
@@ -26,6 +25,9 @@ type typist struct {
 	latest   governor.ID
 	answered float64 // when the latest call got its result
 }
+
+// loadMs is how long before the first key the page is loaded.
+const loadMs = 1000
 
 type attempt struct{ abort context.CancelFunc }
 
@@ -38,11 +40,13 @@ type answer struct {
 // search is when its last key was pressed and how long the result then took, in milliseconds.
 type search struct{ at, took float64 }
 
-func play(script crowd.Script, server http.Handler, debounce float64, seed uint64) (searches []search) {
+func play(script crowd.Script, server http.Handler, seed uint64) (searches []search) {
 	t := &typist{
-		core: governor.New(governor.Config{MaxQueue: 100, Seed: seed}), server: server, began: time.Now(), debounce: debounce,
+		core: governor.New(governor.Config{MaxQueue: 100, Seed: seed}), server: server, began: time.Now(),
 		answers: make(chan answer, 100), attempts: map[governor.ID]*attempt{},
 	}
+	t.runUntil(script[0][0] - loadMs)
+	t.loadPage()
 	for _, keys := range script {
 		for _, at := range keys {
 			t.runUntil(at)
@@ -58,12 +62,19 @@ func play(script crowd.Script, server http.Handler, debounce float64, seed uint6
 	return searches
 }
 
+func (t *typist) loadPage() {
+	request, page := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
+	request.Header.Set("Accept", "text/html")
+	t.server.ServeHTTP(page, request)
+	t.core.HearPage("http://server", strings.NewReplacer(`;desc="`, ":", `"`, "").Replace(page.Header().Get("Server-Timing")))
+}
+
 func (t *typist) now() float64 { return float64(time.Since(t.began)) / 1e6 }
 
 func (t *typist) press() {
 	t.latest, t.answered = t.latest+1, math.Inf(1)
 	t.core.Submit(&governor.Request{
-		ID: t.latest, Method: http.MethodGet, URL: "http://server/search", Latest: "search", DebounceMs: t.debounce,
+		ID: t.latest, Method: http.MethodGet, URL: "http://server/search", Latest: "search", DebounceMs: governor.Default,
 		MaxWaitMs: governor.Default, TimeoutMs: governor.Default, AttemptTimeoutMs: governor.Default,
 		Retries: governor.Default, BaseDelayMs: governor.Default, PatienceMs: governor.Default,
 	})

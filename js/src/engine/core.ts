@@ -47,6 +47,10 @@ export class Core implements Engine {
     );
     for (const [scope, path, , savedAt, ...numbers] of keeps ? recall() : [])
       this.#go.recall(clock.now(), instance.write(`${scope}\n${path}`), clock.wallNow() - savedAt, ...numbers);
+    // Of the page's own response, script can read only Server-Timing.
+    const [page] = (performance.getEntriesByType?.("navigation") ?? []) as PerformanceResourceTiming[];
+    const timings = page?.serverTiming?.map(({ name, description }) => `\n${name}:${description}`);
+    if (page && timings) this.#go.page(clock.now(), instance.write(originOf(page.name) + timings.join("")));
     globalThis.addEventListener?.("online", this);
   }
 

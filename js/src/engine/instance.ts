@@ -10,6 +10,7 @@ export type Exports = Record<
   | "submit"
   | "finish"
   | "overhear"
+  | "page"
   | "release"
   | "abort"
   | "update"
