@@ -22,7 +22,7 @@ type BulkheadConfig struct {
 
 // Bulkhead bounds the calls to one dependency, so that when it is slow only the requests that use it suffer. Its
 // limit is fixed; its queue is a Limiter's. It is safe for concurrent use, and has nothing to close.
-type Bulkhead struct{ core *core }
+type Bulkhead struct{ controller *controller }
 
 // NewBulkhead returns a Bulkhead, or an error that names each bad field.
 func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
@@ -33,7 +33,7 @@ func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
 	); err != nil {
 		return nil, err
 	}
-	c := &core{maxLimit: config.Limit, maxQueue: cmp.Or(config.MaxQueue, defaultMaxQueue), maxWait: config.MaxWait.Seconds()}
+	c := &controller{maxLimit: config.Limit, maxQueue: cmp.Or(config.MaxQueue, defaultMaxQueue), maxWait: config.MaxWait.Seconds()}
 	return &Bulkhead{c.init(cmp.Or(config.Logger, slog.Default()), ReasonBulkhead, ReasonBudget)}, nil
 }
 
@@ -43,25 +43,26 @@ func NewBulkhead(config BulkheadConfig) (*Bulkhead, error) {
 // and budget; lends its Limiter slot to others until the permit is released; and reports this bulkhead's level if
 // that is the higher.
 func (b *Bulkhead) Acquire(ctx context.Context) (permit Permit, err error) {
-	var caller Caller
-	x, hosted := ctx.Value(exchangeKey{}).(*exchange)
-	if hosted = hosted && x.permit.pause(inBulkhead); hosted {
-		caller = x.callerNow()
+	var r request
+	parent, _ := ctx.Value(requestKey{}).(*requestContext)
+	paused := parent != nil && parent.permit.pause(forBulkhead)
+	if paused {
+		r.caller = parent.callerNow()
 	}
-	level, refusal, err := b.core.acquire(ctx, caller, routeKey{}, &permit)
-	if refusal.reason != "" {
-		err = refusal.err()
+	level, refusal, err := b.controller.acquire(ctx, &r, &permit)
+	if refusal.Reason != "" {
+		err = new(refusal)
 	}
-	if hosted {
-		x.hearBulkhead(level)
+	if paused {
+		parent.hearBulkhead(level)
 		if err == nil {
-			permit.host = x
+			permit.parent = parent
 		} else {
-			x.permit.resume(inBulkhead)
+			parent.permit.resume(forBulkhead)
 		}
 	}
 	return permit, err
 }
 
 // Stats returns the current state.
-func (b *Bulkhead) Stats() Stats { return b.core.stats() }
+func (b *Bulkhead) Stats() Stats { return b.controller.stats() }

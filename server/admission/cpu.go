@@ -14,20 +14,20 @@ const (
 	workSpan = 0.05
 	// While plain work fills busyShareOfCPUs, lag is measured at the first of these intervals; otherwise at the second,
 	// if leastRate requests end in a second.
-	busyShareOfCPUs, oftenSwept, seldomSwept, leastRate = 0.2, 0.02, 0.1, 50
+	busyShareOfCPUs, oftenMeasured, seldomMeasured, leastRate = 0.2, 0.02, 0.1, 50
 	// While it fills fullShareOfCPUs, a lag of shortLag is put on trial. Otherwise it takes longLag, since the cause may
 	// be other work, and a trial would only add to the wait.
 	fullShareOfCPUs, shortLag, longLag = 0.45, 0.025, 0.3
-	// pacedQueue bounds those who wait for each CPU. To queue a cheap request costs about as much as to refuse it, so a
+	// queuePerCPU bounds those who wait for each CPU. To queue a cheap request costs about as much as to refuse it, so a
 	// flood must not be queued for long.
-	pacedQueue = 2000
+	queuePerCPU = 2000
 )
 
 // cpu follows the queue for the CPUs, in a Limiter that takes its own readings.
 type cpu struct {
-	rounds   pressure.Rounds
-	sweeping bool
-	sweptAt  seconds // when the last sweep began
+	rounds    pressure.Rounds
+	yielding  bool
+	yieldedAt seconds // when the last Yield began
 
 	// Sums that fade over workSpan.
 	ended         float64
@@ -39,7 +39,7 @@ func (u *cpu) end(r *route, took seconds) {
 	const memory = 16
 	u.ended++
 	r.work += (min(took, mostWork) - r.work) / memory
-	if u.spent += min(took, mostWork); took < mostWork && r.holding <= u.rounds.Least {
+	if u.spent += min(took, mostWork); took < mostWork && r.inFlight <= u.rounds.Least {
 		u.worked += took
 	}
 }
@@ -50,45 +50,45 @@ func (u *cpu) cost(r *route) float64 { return r.work * u.ended / max(u.spent, 1e
 // rate is the requests a second that lately ended.
 func (u *cpu) rate() float64 { return max(1, u.ended/workSpan) }
 
-func (c *core) reviewCPU(now, elapsed seconds) {
-	u, g := c.cpu, &c.front
+func (c *controller) reviewCPU(now, elapsed seconds) {
+	u, p := c.cpu, &c.global
 	keep := math.Exp(-elapsed / workSpan)
 	u.ended, u.spent, u.worked = keep*u.ended, keep*u.spent, keep*u.worked
-	use, age := u.worked/workSpan/float64(u.rounds.Least), now-u.sweptAt
+	use, age := u.worked/workSpan/float64(u.rounds.Least), now-u.yieldedAt
 	switch {
-	case g.paced:
-		if g.credit > 0 && !g.queue.Wanted(now) {
+	case p.inRounds:
+		if p.roundLeft > 0 && !p.queue.Wanted(now) {
 			u.rounds.Stop()
-			g.paced = false
+			p.inRounds = false
 		}
-	case u.sweeping:
+	case u.yielding:
 		if (age > longLag || age > shortLag && use > fullShareOfCPUs) && u.rounds.Begin(duration(now)) {
-			g.paced, g.credit = true, 0
+			p.inRounds, p.roundLeft = true, 0
 		}
-	case age > oftenSwept && use > busyShareOfCPUs, age > seldomSwept && u.rate() > leastRate:
-		c.sweep(now)
+	case age > oftenMeasured && use > busyShareOfCPUs, age > seldomMeasured && u.rate() > leastRate:
+		c.measureLag(now)
 	}
 }
 
-// sweep begins a sweep, unless one is under way. While the front gate is paced, its end begins the next round.
-func (c *core) sweep(began seconds) {
-	u, g := c.cpu, &c.front
-	if u.sweeping || c.closed {
+// measureLag starts a Yield, unless one is under way. While requests are admitted in rounds, its end begins the next.
+func (c *controller) measureLag(began seconds) {
+	u, p := c.cpu, &c.global
+	if u.yielding || c.closed {
 		return
 	}
-	u.sweeping, u.sweptAt = true, began
+	u.yielding, u.yieldedAt = true, began
 	arrived := c.arrived
 	go func() {
-		pressure.Sweep()
+		pressure.Yield()
 		now := c.lock()
 		defer c.unlock()
-		if u.sweeping = false; !g.paced {
+		if u.yielding = false; !p.inRounds {
 			return
 		}
-		g.credit = u.rounds.Swept(duration(now), duration(now-began), int(c.arrived-arrived))
-		if g.paced = u.rounds.Pacing(); g.paced && g.credit == 0 {
-			c.sweep(now)
+		p.roundLeft = u.rounds.Next(duration(now), duration(now-began), int(c.arrived-arrived))
+		if p.inRounds = u.rounds.Active(); p.inRounds && p.roundLeft == 0 {
+			c.measureLag(now)
 		}
-		c.serve(now, g)
+		c.serve(now, p)
 	}()
 }

@@ -25,12 +25,12 @@ var levelFields = func() (fields [101]string) {
 	return fields
 }()
 
-func hundredths(level float64) int32 { return int32(level*100 + 0.5) }
+func levelField(level float64) string { return levelFields[hundredths(level)] }
 
-// tellPage adds the level to the Server-Timing of a page, since script can read no other field of its own page.
-func (c *core) tellPage(header http.Header, r *http.Request) {
+// setPageLevel adds the level to the Server-Timing of a page, since script can read no other field of its own page.
+func (c *controller) setPageLevel(header http.Header, r *http.Request) {
 	if accept := r.Header["Accept"]; len(accept) > 0 && strings.HasPrefix(accept[0], "text/html") {
-		header.Add("Server-Timing", `backpressure;desc="`+levelFields[hundredths(c.level())]+`"`)
+		header.Add("Server-Timing", `backpressure;desc="`+levelField(c.fullestLevel())+`"`)
 	}
 }
 

@@ -14,7 +14,6 @@ package admission
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"runtime"
 
@@ -23,11 +22,10 @@ import (
 
 // Limiter admits work, under an adaptive limit for each route that needs one. It is safe for concurrent use.
 type Limiter struct {
-	config     Config
-	core       *core
-	quotas     *quotas      // nil without a quota
-	shared     *sharedQuota // nil without a store
-	preflights preflights
+	config            Config
+	controller        *controller
+	quota, preflights *localQuota  // nil without a Quota
+	shared            *sharedQuota // nil without a Quota.Store
 }
 
 // New returns a Limiter, or an error that names each bad field.
@@ -36,24 +34,19 @@ func New(config Config) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &core{
+	c := &controller{
 		maxLimit: config.MaxLimit, maxQueue: config.MaxQueue, maxWait: config.MaxWait.Seconds(), observe: config.Observe,
 		routes: newRoutes(), cpuGiven: config.CPU != nil, monitor: pressure.New(pressure.Readings{Memory: config.Memory, CPU: config.CPU}),
 	}
 	if !c.cpuGiven && !c.observe {
 		c.cpu = &cpu{rounds: pressure.Rounds{Least: runtime.GOMAXPROCS(0)}}
 	}
-	l := &Limiter{config: config, core: c.init(config.Logger, ReasonOverload, ReasonBudget, ReasonQuota, ReasonMemory, ReasonShutdown)}
+	l := &Limiter{config: config, controller: c.init(config.Logger, ReasonOverload, ReasonBudget, ReasonQuota, ReasonMemory, ReasonShutdown)}
 	if config.Observe {
 		c.wouldRefuse = maps.Clone(c.refused)
 	}
 	if config.Quota != (Quota{}) {
-		var other error
-		l.quotas, err = newQuotas(config.Quota)
-		l.preflights, other = newPreflights(config.Quota)
-		if err = errors.Join(err, other); err != nil {
-			return nil, err
-		}
+		l.quota, l.preflights = newLocalQuota(config.Quota), newPreflightQuota(config.Quota)
 	}
 	if config.Quota.Store != nil {
 		l.shared = newSharedQuota(config.Quota, config.Logger)
@@ -63,39 +56,27 @@ func New(config Config) (*Limiter, error) {
 
 // Acquire takes a slot, waiting briefly if there is none. Its error is a *Refusal, or ctx's own. A deadline on ctx
 // is the caller's budget.
-func (l *Limiter) Acquire(ctx context.Context) (permit Permit, err error) {
-	err = l.acquire(ctx, Caller{}, &permit)
-	return permit, err
-}
+func (l *Limiter) Acquire(ctx context.Context) (Permit, error) { return l.AcquireFor(ctx, Caller{}) }
 
 // AcquireFor is Acquire with a priority, a client key, a route or a budget.
 func (l *Limiter) AcquireFor(ctx context.Context, caller Caller) (permit Permit, err error) {
-	err = l.acquire(ctx, caller, &permit)
-	return permit, err
-}
-
-func (l *Limiter) acquire(ctx context.Context, caller Caller, permit *Permit) error {
 	if caller.Priority >= Exempt {
-		return nil
+		return permit, nil
 	}
-	key := namedRoute(caller.Route)
-	if l.quotas != nil {
-		if allowance := l.spend(ctx, caller.Client); !allowance.granted {
-			if _, refusal := l.core.overQuota(key, allowance); refusal.reason != "" {
-				return refusal.err()
-			}
-		}
+	r := request{caller: caller, key: namedRoute(caller.Route)}
+	if l.quota != nil {
+		r.quota = l.spend(ctx, caller.Client)
 	}
-	_, refusal, err := l.core.acquire(ctx, caller, key, permit)
-	if refusal.reason != "" {
-		return refusal.err()
+	_, refusal, err := l.controller.acquire(ctx, &r, &permit)
+	if refusal.Reason != "" {
+		err = new(refusal)
 	}
-	return err
+	return permit, err
 }
 
 // Stats returns the current state. It is cheap enough to poll.
 func (l *Limiter) Stats() Stats {
-	stats := l.core.stats()
+	stats := l.controller.stats()
 	if l.shared != nil {
 		stats.QuotaStore = l.shared.stats()
 	}
@@ -104,11 +85,11 @@ func (l *Limiter) Stats() Stats {
 
 // Close refuses new and waiting work with ReasonShutdown. Admitted work goes on. It always returns nil.
 func (l *Limiter) Close() error {
-	l.core.close()
+	l.controller.close()
 	if l.shared != nil {
 		l.shared.close()
 	}
-	l.core.log.flush(l.core)
+	l.controller.logRefusals()
 	return nil
 }
 
@@ -117,12 +98,12 @@ func (l *Limiter) Close() error {
 func (l *Limiter) Shutdown(ctx context.Context) error {
 	_ = l.Close()
 	select {
-	case <-l.core.drained:
+	case <-l.controller.drained:
 		return nil
-	default:
+	default: // Of two that are ready, select would pick either.
 	}
 	select {
-	case <-l.core.drained:
+	case <-l.controller.drained:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

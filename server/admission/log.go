@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"context"
 	"log/slog"
 	"maps"
 	"slices"
@@ -15,10 +14,10 @@ import (
 const logInterval = 10
 
 // log reports each change of a route's state, and refusals in summary: a line for each would be the heaviest load on
-// an overloaded server. It is called without the core's lock.
+// an overloaded server. Lines are written without the controller's lock.
 type log struct {
 	logger *slog.Logger
-	dueAt  atomic.Int64 // whole seconds on the core's clock
+	dueAt  atomic.Int64 // whole seconds on the controller's clock
 
 	mu     sync.Mutex
 	logged Refusals
@@ -26,44 +25,37 @@ type log struct {
 
 // change is a route's transition, waiting to be logged.
 type change struct {
-	capacity.Change
-	route           string
-	limit, inFlight int
-	observed        bool
+	to      State
+	details []any
 }
 
-func (c *core) note(r *route, to capacity.Change) {
-	noted := change{Change: to, route: r.name, inFlight: r.holding, observed: c.observe}
-	if r.pool != nil {
-		noted.limit = r.pool.model.Limit()
+func (c *controller) note(r *route, to capacity.Change) {
+	details := []any{"route", r.name, "state", string(to.To), "reason", string(to.Reason), "inFlight", r.inFlight}
+	if c.observe {
+		details = append(details, "observing", true)
+	} else if to.To != Free {
+		details = append(details, "limit", r.pool.model.Limit())
 	}
-	c.changes = append(c.changes, noted)
+	c.changes = append(c.changes, change{to.To, details})
 }
 
-func (l *log) changed(changes []change) {
-	for _, c := range changes {
-		level, details := slog.LevelInfo, []any{"route", c.route, "state", string(c.To), "reason", string(c.Reason), "inFlight", c.inFlight}
-		if c.To == Limited {
-			level = slog.LevelWarn
-		}
-		if c.observed {
-			details = append(details, "observing", true)
-		} else if c.To != Free {
-			details = append(details, "limit", c.limit)
-		}
-		l.logger.Log(context.Background(), level, "admission: route changed state", details...)
+func (c *controller) logChange(change change) {
+	write := c.log.logger.Info
+	if change.to == Limited {
+		write = c.log.logger.Warn
 	}
+	write("admission: route changed state", change.details...)
 }
 
-// note is called after a refusal, and writes a line if one is due.
-func (l *log) note(c *core, now seconds) {
-	if due := l.dueAt.Load(); int64(now) >= due && l.dueAt.CompareAndSwap(due, int64(now)+logInterval) {
-		l.flush(c)
+func (c *controller) logRefusalsIfDue(now seconds) {
+	if due := c.log.dueAt.Load(); int64(now) >= due && c.log.dueAt.CompareAndSwap(due, int64(now)+logInterval) {
+		c.logRefusals()
 	}
 }
 
-// flush reports the refusals since the last line, if there are any.
-func (l *log) flush(c *core) {
+// logRefusals reports those since the last line, if there are any.
+func (c *controller) logRefusals() {
+	l := &c.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	stats := c.stats()

@@ -11,21 +11,34 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		priority := l.config.Classify(r)
 		if priority >= Exempt {
-			w.Header()[backpressureField] = []string{levelFields[hundredths(l.core.level())]}
-			l.core.tellPage(w.Header(), r)
+			w.Header()[backpressureField] = []string{levelField(l.controller.fullestLevel())}
+			l.controller.setPageLevel(w.Header(), r)
 			next.ServeHTTP(w, r)
 			return
 		}
+		in := request{caller: l.callerOf(r, priority)}
+		if in.caller.Route != "" {
+			in.key = namedRoute(in.caller.Route)
+		} else {
+			in.key = pathRoute(r.Method, r.URL.Path)
+		}
+		if l.quota != nil {
+			in.quota = l.spendFor(w, r, in.caller.Client)
+		}
 		var permit Permit
-		caller := l.callerOf(r, priority)
-		level, refusal := l.admit(w, r, caller, &permit)
-		if refusal.reason != "" {
-			refusal.write(w, r, "", levelFields[hundredths(level)])
+		level, refusal, err := l.controller.acquire(r.Context(), &in, &permit)
+		if err != nil {
+			// The client may still be listening, if it was a deadline or a half-closed connection that ended the
+			// context. Writing nothing would tell it 200.
+			refusal = Refusal{Reason: ReasonBudget, RetryAfter: duration(shortestRetry)}
+		}
+		if refusal.Reason != "" {
+			refusal.write(w, r, levelField(level))
 			return
 		}
-		x := &exchange{Context: r.Context(), caller: caller, permit: permit}
-		x.level.Store(hundredths(level))
-		x.serve(next, w, r)
+		ctx := &requestContext{Context: r.Context(), caller: in.caller, permit: permit}
+		ctx.level.raise(level)
+		ctx.serve(next, w, r)
 	})
 }
 
@@ -43,40 +56,17 @@ func (l *Limiter) callerOf(r *http.Request, priority Priority) Caller {
 	return caller
 }
 
-func (l *Limiter) admit(w http.ResponseWriter, r *http.Request, caller Caller, permit *Permit) (float64, verdict) {
-	var key routeKey
-	if caller.Route != "" {
-		key = namedRoute(caller.Route)
-	} else {
-		key = pathRoute(r.Method, r.URL.Path)
-	}
-	if l.quotas != nil {
-		if allowance := l.spendFor(w, r, caller.Client); !allowance.granted {
-			if level, refusal := l.core.overQuota(key, allowance); refusal.reason != "" {
-				return level, refusal
-			}
-		}
-	}
-	level, refusal, err := l.core.acquire(r.Context(), caller, key, permit)
-	if err != nil {
-		// The client may still be listening, if it was a deadline or a half-closed connection that ended the
-		// context. Writing nothing would tell it 200.
-		refusal = verdict{ReasonBudget, shortestRetry}
-	}
-	return level, refusal
-}
-
-// spendFor takes a request from its client's quota, or a preflight from the allowance for those.
-func (l *Limiter) spendFor(w http.ResponseWriter, r *http.Request, client string) allowance {
+// spendFor takes a request from its client's quota, or a preflight from the quota for those.
+func (l *Limiter) spendFor(w http.ResponseWriter, r *http.Request, client string) balance {
 	if isPreflight(r) {
-		return l.preflights.spend(r, client)
+		return l.spendPreflight(r, client)
 	}
-	allowance := l.spend(r.Context(), client)
-	if allowance.granted && len(r.Header["Origin"]) > 0 {
-		l.preflights.credit(r, client)
+	left := l.spend(r.Context(), client)
+	if !left.spent && len(r.Header["Origin"]) > 0 {
+		l.creditPreflights(r, client)
 	}
 	if !l.config.Observe { // Clients would pace themselves to a quota that was announced.
-		l.quotas.announce(w.Header(), allowance)
+		l.quota.announce(w.Header(), left)
 	}
-	return allowance
+	return left
 }

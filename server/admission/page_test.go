@@ -31,7 +31,9 @@ func TestOnlyAPageGetsTheLevelInServerTiming(t *testing.T) {
 			w.Header().Set("Server-Timing", "db;dur=3")
 		}
 	}))
-	timing := func(path, accept string) []string { return get(handler, path, "Accept", accept).Header()["Server-Timing"] }
+	timing := func(path, accept string) []string {
+		return get(handler, path, "Accept", accept).Header()["Server-Timing"]
+	}
 	assert.Equal(t, []string{ours}, timing("/", acceptPage))
 	assert.Equal(t, []string{ours}, timing("/healthz", acceptPage), "a page that is exempt")
 	assert.Equal(t, []string{"db;dur=3", ours}, timing("/timed", acceptPage))

@@ -5,43 +5,43 @@ import "github.com/flyball/flyball/server/internal/capacity"
 // Permit is a slot. Call Release or Discard when the work ends; later calls do nothing, and neither does a call on
 // the zero Permit that comes with an error. Do not copy it.
 type Permit struct {
-	core *core
-	host *exchange // the request that a bulkhead's permit was taken for
+	controller *controller
+	parent     *requestContext // the request that a bulkhead's permit was taken for
 
-	// The rest is guarded by the core's lock.
-	visit
+	// The rest is guarded by the controller's lock.
+	measurement
 	admittedAt, pausedAt seconds
 	start                seconds // moves on by the length of each pause
 	pauses               int32   // bulkheads that it is in, and waits for its client
-	bulkheads            int32   // it lends its slot at the front gate while it is in any
+	bulkheads            int32   // it lends its slot in the global pool while it is in any
 	ended                bool
 	streamed             bool // it has given up its slots for good
 }
 
 // Release frees the slot and counts the time since admission as a latency sample.
-func (p *Permit) Release() { p.end(p.host == nil || p.host.Err() == nil) }
+func (p *Permit) Release() { p.end(p.parent == nil || p.parent.Err() == nil) }
 
 // Discard frees the slot of work that failed or was cancelled. Its time counts only if it was longer than usual.
 func (p *Permit) Discard() { p.end(false) }
 
-// admit starts the clock of a request that is through the gates.
-func (c *core) admit(now seconds, r *request, p *Permit) {
+// admit starts the clock of a request that has its slots.
+func (c *controller) admit(now seconds, r *request, p *Permit) {
 	c.admitted++
-	c.front.inFlight++
+	c.global.inFlight++
 	c.movedAt = now
-	if g := &c.front; g.paced {
-		if g.credit--; g.credit == 0 {
-			c.sweep(now)
+	if c.global.inRounds {
+		if c.global.roundLeft--; c.global.roundLeft == 0 {
+			c.measureLag(now)
 		}
 	}
-	p.core, p.admittedAt, p.start, p.place = c, now, now, r.place
-	if p.lane != nil {
-		c.beginVisit(now, &p.visit)
+	p.controller, p.admittedAt, p.start, p.routing = c, now, now, r.routing
+	if p.route != nil {
+		c.beginMeasuring(now, &p.measurement)
 	}
 }
 
 func (p *Permit) end(served bool) {
-	c := p.core
+	c := p.controller
 	if c == nil {
 		return
 	}
@@ -51,7 +51,7 @@ func (p *Permit) end(served bool) {
 		return
 	}
 	if !p.streamed {
-		outcome := p.vacate(now, served)
+		outcome := p.freeSlots(now, served)
 		if served {
 			c.meter.Add(outcome.Latency)
 		}
@@ -61,55 +61,55 @@ func (p *Permit) end(served bool) {
 		close(c.drained)
 	}
 	c.unlock()
-	if p.host != nil {
-		p.host.permit.resume(inBulkhead)
+	if p.parent != nil {
+		p.parent.permit.resume(forBulkhead)
 	}
 }
 
 // stream gives up the slots of a request that goes on. Its route takes the time so far for its latency.
 func (p *Permit) stream() {
-	now := p.core.lock()
-	defer p.core.unlock()
+	now := p.controller.lock()
+	defer p.controller.unlock()
 	if !p.ended && !p.streamed {
-		p.vacate(now, true)
+		p.freeSlots(now, true)
 		p.streamed = true
 	}
 }
 
-// vacate stops the clock and passes the slots on.
-func (p *Permit) vacate(now seconds, served bool) capacity.Outcome {
-	c := p.core
+// freeSlots stops the clock and passes the slots on.
+func (p *Permit) freeSlots(now seconds, served bool) capacity.Outcome {
+	c := p.controller
 	if p.pauses > 0 {
 		p.restart(now)
 	}
 	outcome := capacity.Outcome{Latency: max(0, now-p.start), Served: served}
 	if c.movedAt = now; p.bulkheads == 0 {
-		c.front.inFlight--
+		c.global.inFlight--
 	}
-	if c.front.queue.Len() > 0 {
-		c.serve(now, &c.front)
+	if c.global.queue.Len() > 0 {
+		c.serve(now, &c.global)
 	}
-	if p.lane != nil {
+	if p.route != nil {
 		if c.cpu != nil {
-			c.cpu.end(p.lane, now-p.admittedAt)
+			c.cpu.end(p.route, now-p.admittedAt)
 		}
-		c.endVisit(now, &p.visit, outcome)
+		c.endMeasuring(now, &p.measurement, outcome)
 	}
 	return outcome
 }
 
-// absence is what a paused request is waiting for.
-type absence int32
+// waitingFor says why a request is paused.
+type waitingFor int32
 
 const (
-	// onClient still counts at the front gate, since it holds memory as any request does.
-	onClient absence = iota
-	inBulkhead
+	// forClient still counts in the global pool, since it holds memory as any request does.
+	forClient waitingFor = iota
+	forBulkhead
 )
 
-// pause stops the request's clock and lends out its place in its route's limit. It reports false if the request is over.
-func (p *Permit) pause(why absence) bool {
-	c := p.core
+// pause stops the request's clock and lends out its route's slot. It reports false if the request is over.
+func (p *Permit) pause(why waitingFor) bool {
+	c := p.controller
 	now := c.lock()
 	defer c.unlock()
 	if p.ended || p.streamed {
@@ -117,30 +117,30 @@ func (p *Permit) pause(why absence) bool {
 	}
 	if p.pauses++; p.pauses == 1 {
 		p.pausedAt = now
-		p.visit.pause()
+		p.measurement.pause()
 	}
-	// Most waits for a client are over in microseconds, so the next review is soon enough to pass that place on.
-	if why == inBulkhead {
+	// Most waits for a client are over in microseconds, so the next review is soon enough to pass that slot on.
+	if why == forBulkhead {
 		if p.bulkheads++; p.bulkheads == 1 {
-			c.front.inFlight--
+			c.global.inFlight--
 		}
-		c.serve(now, &c.front)
-		c.servePool(now, p.lane.pool)
+		c.serve(now, &c.global)
+		c.servePoolOf(now, p.route)
 	}
 	return true
 }
 
 // resume takes the slots back, over the limit if need be: admitted work is never refused.
-func (p *Permit) resume(why absence) {
-	c := p.core
+func (p *Permit) resume(why waitingFor) {
+	c := p.controller
 	now := c.lock()
 	defer c.unlock()
 	if p.ended || p.streamed {
 		return
 	}
-	if why == inBulkhead {
+	if why == forBulkhead {
 		if p.bulkheads--; p.bulkheads == 0 {
-			c.front.inFlight++
+			c.global.inFlight++
 		}
 	}
 	if p.pauses--; p.pauses == 0 {
@@ -150,5 +150,5 @@ func (p *Permit) resume(why absence) {
 
 func (p *Permit) restart(now seconds) {
 	p.start += max(0, now-p.pausedAt)
-	p.visit.resume(p.start)
+	p.measurement.resume(p.start)
 }

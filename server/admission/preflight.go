@@ -13,29 +13,26 @@ const (
 	preflightCredit, mostCredit = 2, 10_000
 )
 
-// preflights bounds the CORS preflights that reach a handler under a quota. Anyone can forge one, so they cannot be
-// exempt; but a browser reports a refused one as a network error, so real ones must never run out. What tells them
-// apart is that a real one is followed by its request.
-type preflights struct{ *quotas }
+// newPreflightQuota bounds the CORS preflights that reach a handler under a quota. Anyone can forge one, so they cannot
+// be exempt; but a browser reports a refused one as a network error, so real ones must never run out. What tells them
+// apart is that a real one is followed by its request. This quota is never shared among processes.
+func newPreflightQuota(quota Quota) *localQuota {
+	limit := preflightFactor*quota.Limit + preflightBurst
+	window := time.Duration(float64(quota.Window) / float64(preflightFactor*quota.Limit) * float64(limit))
+	return newLocalQuota(Quota{Limit: limit, Window: window})
+}
 
 func isPreflight(r *http.Request) bool {
 	return r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != ""
 }
 
-func newPreflights(quota Quota) (preflights, error) {
-	limit := preflightFactor*quota.Limit + preflightBurst
-	window := time.Duration(float64(quota.Window) / float64(preflightFactor*quota.Limit) * float64(limit))
-	q, err := newQuotas(Quota{Limit: limit, Window: window})
-	return preflights{q}, err
+// spendPreflight goes by the address when there is no key, as a browser sends no credentials with a preflight.
+func (l *Limiter) spendPreflight(r *http.Request, client string) balance {
+	return l.preflights.spend(cmp.Or(client, RemoteIP(r)))
 }
 
-// spend goes by the address when there is no key, as a browser sends no credentials with a preflight.
-func (p preflights) spend(r *http.Request, client string) allowance {
-	return p.quotas.spend(cmp.Or(client, RemoteIP(r)))
-}
-
-func (p preflights) credit(r *http.Request, client string) {
-	if !p.quotas.credit(client, preflightCredit, mostCredit) {
-		p.quotas.credit(RemoteIP(r), preflightCredit, mostCredit)
+func (l *Limiter) creditPreflights(r *http.Request, client string) {
+	if !l.preflights.credit(client, preflightCredit, mostCredit) {
+		l.preflights.credit(RemoteIP(r), preflightCredit, mostCredit)
 	}
 }

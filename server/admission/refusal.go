@@ -41,7 +41,7 @@ func (f *Refusal) Error() string {
 // ServeHTTP writes the refusal: its status, Retry-After, Retry-After-Ms, X-Request-Id, Cache-Control: no-store and an
 // RFC 9457 body.
 func (f *Refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	verdict{f.Reason, f.RetryAfter.Seconds()}.write(w, r, f.Detail, "")
+	f.write(w, r, "")
 }
 
 // Spread lengthens a wait by a random share of up to itself, so that clients refused together return apart.
@@ -57,5 +57,3 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) bool {
 	}
 	return ok
 }
-
-func (v verdict) err() error { return &Refusal{Reason: v.reason, RetryAfter: duration(v.wait)} }

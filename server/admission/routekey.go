@@ -31,7 +31,7 @@ func pathRoute(method, path string) routeKey {
 }
 
 // collapse hides a segment that names one of many like things: "17", "2027-01-02", a UUID; but not "v2" or "oauth2".
-// The browser's core draws the same line, so that it keeps a level for each route.
+// The governor draws the same line, so that it keeps a level for each route.
 func collapse(segment string) string {
 	const shortestOpaqueID = 8
 	for i := range len(segment) {

@@ -9,8 +9,8 @@ import (
 const (
 	// The table follows buckets × ways routes at a time, in about a megabyte.
 	buckets, ways = 128, 4
-	// mostLanes is how many routes can be busy at once, and so how many labels the metrics can have.
-	mostLanes = 64
+	// mostBusy is how many routes can be busy at once, and so how many labels the metrics can have.
+	mostBusy = 64
 
 	// A route is busy from busyShare of arrivals, once it has had busyArrivals; or with busyInFlight requests in flight,
 	// if those are most of the rare routes'. It is rare again under a quarter of that share.
@@ -21,22 +21,22 @@ const (
 	otherRoutes = "(other)"
 )
 
-// routes is a table of fixed size, whatever paths clients send. Each busy route is a lane, judged by itself. The rare
-// ones share a lane, since together they may overload a pool that none of them would alone.
+// routes is a table of fixed size, whatever paths clients send. Each busy route is judged by itself. The rare ones
+// are judged as one, since together they may overload a resource that none of them would alone.
 type routes struct {
 	table    [buckets][ways]*route
 	other    *route
-	lanes    []*route // other, and the busy routes
+	busy     []*route // other is the first
 	arrivals float64
 }
 
 func newRoutes() *routes {
 	other := &route{hash: 1, name: otherRoutes, busy: true}
-	return &routes{other: other, lanes: []*route{other}}
+	return &routes{other: other, busy: []*route{other}}
 }
 
-// enter counts an arrival and returns its place, which it must leave.
-func (t *routes) enter(now seconds, key routeKey) place {
+// enter counts an arrival and returns its routing, which it must release.
+func (t *routes) enter(now seconds, key routeKey) routing {
 	if t.arrivals++; t.arrivals >= agingArrivals {
 		t.age()
 	}
@@ -50,17 +50,17 @@ func (t *routes) enter(now seconds, key routeKey) place {
 		case r.busy || t.other.state() != Free:
 		case r.arrivals >= max(busyArrivals, busyShare*t.arrivals):
 			if t.promote(r) {
-				t.other.watch.Forget() // What was usual there was this route's.
+				t.other.detector.Forget() // What was usual there was this route's.
 			}
-		case r.watch.InFlight() >= busyInFlight && 2*r.watch.InFlight() > t.other.watch.InFlight():
+		case r.detector.InFlight() >= busyInFlight && 2*r.detector.InFlight() > t.other.detector.InFlight():
 			t.promote(r)
 		}
 		if r.busy {
-			return place{lane: r}
+			return routing{route: r}
 		}
 	}
 	t.other.users++
-	return place{lane: t.other, rare: r}
+	return routing{route: t.other, rare: r}
 }
 
 // find returns a route's entry. In a full bucket a newcomer wears down the idle entry with the fewest arrivals, and
@@ -85,22 +85,22 @@ func (t *routes) find(now seconds, hash uint64) *route {
 	if weakest.arrivals--; weakest.arrivals > 0 {
 		return nil
 	}
-	weakest.watch.Reset()
-	*weakest = route{hash: hash, levelOn: now, watch: weakest.watch}
+	weakest.detector.Reset()
+	*weakest = route{hash: hash, levelOn: now, detector: weakest.detector}
 	return weakest
 }
 
-// promote makes a rare route a lane, if it is more than a passing path and there is room.
+// promote makes a rare route busy, if it is more than a passing path and there is room.
 func (t *routes) promote(r *route) bool {
-	if r.name == "" || r.arrivals < busyInFlight/2 || len(t.lanes) > mostLanes {
+	if r.name == "" || r.arrivals < busyInFlight/2 || len(t.busy) > mostBusy {
 		return false
 	}
 	// Names are cut short, and two series with the same labels would fail a whole scrape.
-	for slices.ContainsFunc(t.lanes, func(other *route) bool { return other.name == r.name }) {
+	for slices.ContainsFunc(t.busy, func(other *route) bool { return other.name == r.name }) {
 		r.name += "'"
 	}
-	r.busy, t.lanes = true, append(t.lanes, r)
-	t.other.peerLink = capacity.Link{} // Its latency without this route is a step, which would pass for a slope.
+	r.busy, t.busy = true, append(t.busy, r)
+	t.other.withPeer = capacity.Correlation{} // Its latency without this route is a step, which would pass for a slope.
 	return true
 }
 
@@ -112,8 +112,8 @@ func (t *routes) age() {
 	if t.other.state() != Free {
 		return
 	}
-	t.lanes = slices.DeleteFunc(t.lanes, func(r *route) bool {
-		r.busy = r == t.other || r.arrivals >= busyShare/4*t.arrivals || r.state() != Free || r.holding >= busyInFlight/4
+	t.busy = slices.DeleteFunc(t.busy, func(r *route) bool {
+		r.busy = r == t.other || r.arrivals >= busyShare/4*t.arrivals || r.state() != Free || r.inFlight >= busyInFlight/4
 		return !r.busy
 	})
 }

@@ -91,17 +91,17 @@ func (r Refusals) Total() (total uint64) {
 	return total
 }
 
-func (c *core) stats() Stats {
+func (c *controller) stats() Stats {
 	now := c.lock()
 	defer c.unlock()
 	s := Stats{
 		Arrived: c.arrived, Admitted: c.admitted, Completed: c.completed, Abandoned: c.abandoned,
 		Refused: maps.Clone(c.refused), WouldRefuse: maps.Clone(c.wouldRefuse),
-		Limit: c.front.limit, InFlight: c.front.inFlight, Queued: c.queued,
-		QueueAge: c.ages.percentiles(),
-		Drain:    duration(c.front.drain()),
+		Limit: c.global.limit, InFlight: c.global.inFlight, Queued: c.queued,
+		QueueAge: c.waits.percentiles(),
+		Drain:    duration(c.global.drain()),
 		Latency:  duration(c.meter.Mean()),
-		Level:    c.front.level.Value,
+		Level:    c.global.level.Value,
 	}
 	if c.routes == nil {
 		return s
@@ -110,12 +110,12 @@ func (c *core) stats() Stats {
 	held := s.InFlight
 	for _, p := range c.pools {
 		held += p.limit - p.inFlight
-		s.Limit, s.Drain = min(c.front.limit, max(held, p.limit)), max(s.Drain, duration(p.drain()))
+		s.Limit, s.Drain = min(c.global.limit, max(held, p.limit)), max(s.Drain, duration(p.drain()))
 	}
-	for _, r := range c.routes.lanes {
+	for _, r := range c.routes.busy {
 		route := RouteStats{
-			Route: r.name, State: r.state(), InFlight: r.holding, Refused: r.refused,
-			Latency: duration(r.meter.Mean()), Level: max(c.front.level.Value, r.levelAt(now)),
+			Route: r.name, State: r.state(), InFlight: r.inFlight, Refused: r.refused,
+			Latency: duration(r.meter.Mean()), Level: max(c.global.level.Value, r.levelAt(now)),
 		}
 		if r.pool != nil {
 			route.Limit, route.Queued = r.pool.limit, r.pool.queue.Len()
@@ -124,11 +124,4 @@ func (c *core) stats() Stats {
 	}
 	slices.SortFunc(s.Routes, func(a, b RouteStats) int { return cmp.Compare(a.Route, b.Route) })
 	return s
-}
-
-// level is that of the fullest route.
-func (c *core) level() float64 {
-	c.lock()
-	defer c.unlock()
-	return max(c.front.level.Value, c.highest)
 }

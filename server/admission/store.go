@@ -20,8 +20,8 @@ const (
 	// A store is given up once it has answered nobody for storeSilence, or has kept one call for storePatience. The
 	// second is longer so that a burst, which queues for a healthy store, cannot switch off the quota that it is to meet.
 	storeSilence, storePatience = 250 * time.Millisecond, time.Second
-	// storeProbeInterval is how often a store that was given up is tried. No request waits for that.
-	storeProbeInterval = time.Second
+	// storeRetryInterval is how often a store that was given up is tried. No request waits for that.
+	storeRetryInterval = time.Second
 )
 
 var (
@@ -121,7 +121,7 @@ func (s *sharedQuota) giveUp(up *uptime, cause error) {
 	first := s.up == up && !s.closed
 	if first {
 		s.up = nil
-		time.AfterFunc(storeProbeInterval, s.probe)
+		time.AfterFunc(storeRetryInterval, s.retry)
 	}
 	s.mu.Unlock()
 	if first {
@@ -130,8 +130,8 @@ func (s *sharedQuota) giveUp(up *uptime, cause error) {
 	up.end()
 }
 
-// probe takes from a bucket that is no client's. A ping would not do: a store that is full or read-only answers those.
-func (s *sharedQuota) probe() {
+// retry takes from a bucket that is no client's. A ping would not do: a store that is full or read-only answers those.
+func (s *sharedQuota) retry() {
 	s.mu.Lock()
 	closed := s.closed
 	s.mu.Unlock()
@@ -143,7 +143,7 @@ func (s *sharedQuota) probe() {
 	began := time.Now()
 	_, _, err := s.quota.Store.Take(ctx, "probe", 1, time.Microsecond)
 	if err != nil || time.Since(began) >= storeSilence {
-		time.AfterFunc(storeProbeInterval, s.probe)
+		time.AfterFunc(storeRetryInterval, s.retry)
 		return
 	}
 	s.mu.Lock()
@@ -158,7 +158,7 @@ func (s *sharedQuota) stats() *QuotaStoreStats {
 	return &QuotaStoreStats{Up: s.up != nil, Fallbacks: s.fallbacks}
 }
 
-// close stops the probes.
+// close stops the retries.
 func (s *sharedQuota) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

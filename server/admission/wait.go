@@ -14,19 +14,19 @@ type waiter struct {
 	done    chan struct{}
 	settled bool
 	permit  Permit
-	refusal verdict
+	refusal Refusal
 }
 
 // wait queues a request, gives up the lock, and blocks until it is admitted, refused, out of time or cancelled.
-func (c *core) wait(ctx context.Context, now seconds, r request, permit *Permit) (float64, verdict, error) {
-	w := &waiter{request: r, done: make(chan struct{})}
+func (c *controller) wait(ctx context.Context, now seconds, r *request, permit *Permit) (float64, Refusal, error) {
+	w := &waiter{request: *r, done: make(chan struct{})}
 	w.queued = queue.Waiter[*waiter]{Request: w, Since: now, Deadline: r.deadline, Left: ctx.Done()}
 	c.push(w)
 	c.unlock()
 
 	var late <-chan time.Time
-	if spare := r.deadline - now; spare < longestBudget.Seconds() {
-		timer := time.NewTimer(duration(spare))
+	if slack := r.deadline - now; slack < longestBudget.Seconds() {
+		timer := time.NewTimer(duration(slack))
 		defer timer.Stop()
 		late = timer.C
 	}
@@ -40,83 +40,92 @@ func (c *core) wait(ctx context.Context, now seconds, r request, permit *Permit)
 		why = queue.Abandoned
 	}
 	if now = c.lock(); !w.settled {
-		w.gate.queue.Dismiss(now, &w.queued, why)
+		w.pool.queue.Dismiss(now, &w.queued, why)
 	}
-	level := c.levelOf(now, w.place)
-	if w.permit.core != nil {
+	level := c.levelOf(now, w.routing)
+	if w.permit.controller != nil {
 		*permit = w.permit
 		permit.admittedAt = now // The wait to be woken is no work of its own.
 		c.unlock()
-		return level, verdict{}, nil
+		return level, Refusal{}, nil
 	}
 	c.unlock()
-	if w.refusal.reason == "" {
-		return level, verdict{}, ctx.Err()
+	if w.refusal.Reason == "" {
+		return level, Refusal{}, ctx.Err()
 	}
-	c.log.note(c, now)
+	c.logRefusalsIfDue(now)
 	return level, w.refusal, nil
 }
 
-func (c *core) push(w *waiter) {
+func (c *controller) push(w *waiter) {
 	w.queued.Class = w.class
-	w.gate.queue.Push(&w.queued)
+	w.pool.queue.Push(&w.queued)
 	c.queued++
 	c.setTimer()
 }
 
-// serve fills a gate's free slots from its queue.
-func (c *core) serve(now seconds, g *gate) {
-	for g.hasRoom() {
-		next := g.queue.Pop(now)
+// serve fills a pool's free slots from its queue.
+func (c *controller) serve(now seconds, p *pool) {
+	for p.hasRoom() {
+		next := p.queue.Pop(now)
 		if next == nil {
 			return
 		}
 		c.queued--
-		if w := next.Request; g == &c.front {
-			c.finish(now, w)
+		if w := next.Request; p == &c.global {
+			c.admitWaiter(now, w)
 		} else {
-			w.gate = &c.front
-			c.moveOn(now, w)
+			w.pool = &c.global
+			c.advance(now, w)
 		}
 	}
 }
 
-// moveOn takes a waiter that is in no queue to its gate, and as far beyond as it can go.
-func (c *core) moveOn(now seconds, w *waiter) {
+// servePoolOf is serve for a route's pool, if it has one, whose limit may just have moved.
+func (c *controller) servePoolOf(now seconds, r *route) {
+	if p := r.pool; p != nil {
+		p.limit = p.model.Limit()
+		c.serve(now, p)
+	}
+}
+
+// advance takes a waiter that is in no queue to its pool, and as far beyond as it can go.
+func (c *controller) advance(now seconds, w *waiter) {
 	if c.pass(&w.request) {
-		c.finish(now, w)
-	} else if w.refusal = c.screen(now, &w.request); w.refusal.reason != "" {
+		c.admitWaiter(now, w)
+	} else if why := c.screen(now, &w.request); why != 0 {
+		w.refusal = c.refuse(now, &w.request, why)
 		w.settle()
 	} else {
 		c.push(w)
 	}
 }
 
-func (c *core) finish(now seconds, w *waiter) {
-	c.ages.add(now - w.queued.Since)
+func (c *controller) admitWaiter(now seconds, w *waiter) {
+	c.waits.add(now - w.queued.Since)
 	c.admit(now, &w.request, &w.permit)
 	w.settle()
 }
 
 // dropped is told of a waiter that its queue has removed unserved.
-func (c *core) dropped(now seconds, w *waiter, why queue.Outcome) {
+func (c *controller) dropped(now seconds, w *waiter, why queue.Cause) {
 	if c.queued--; why == queue.Abandoned {
 		c.abandoned++
-		if c.front.level.Asked--; w.lane != nil {
-			w.ask(-1)
-		}
-		c.turnBack(&w.request)
+		c.addDemand(w.routing, -1)
+		w.release()
 	} else {
 		w.refusal = c.refuse(now, &w.request, why)
 	}
 	w.settle()
 }
 
-func (c *core) refuseAll(now seconds, g *gate) {
-	for _, w := range g.queue.Extract(func(*waiter) bool { return true }) {
+func (c *controller) refuseAll(now seconds, p *pool) {
+	for _, w := range p.queue.Extract(everyone) {
 		c.dropped(now, w.Request, queue.Overloaded)
 	}
 }
+
+func everyone(*waiter) bool { return true }
 
 func (w *waiter) settle() {
 	w.settled = true

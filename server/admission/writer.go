@@ -23,51 +23,51 @@ const (
 // but costs more than the rest of the middleware together.
 type responseWriter struct {
 	http.ResponseWriter
-	exchange *exchange
-	field    [1]string
-	status   int
-	written  int
-	grace    *time.Timer
+	ctx     *requestContext
+	field   [1]string
+	status  int
+	written int
+	grace   *time.Timer
 }
 
-// stamp sets the level, once. If a service behind a proxy has set a higher one, that stays.
-func (w *responseWriter) stamp() {
+// setLevel sets the level, once. If a service behind a proxy has set a higher one, that stays.
+func (w *responseWriter) setLevel() {
 	if w.field[0] != "" {
 		return
 	}
-	w.field[0] = levelFields[w.exchange.level.Load()]
+	w.field[0] = levelFields[w.ctx.level.Load()]
 	header := w.Header()
 	if theirs := header[backpressureField]; len(theirs) == 0 || theirs[0] < w.field[0] {
 		header[backpressureField] = w.field[:]
 	}
-	w.exchange.permit.core.tellPage(header, &w.exchange.request)
+	w.ctx.permit.controller.setPageLevel(header, &w.ctx.request)
 }
 
 // mayBlock prepares to write, and reports whether the clock was stopped for it.
 func (w *responseWriter) mayBlock(length int) bool {
-	w.stamp()
+	w.setLevel()
 	w.written = min(w.written+length, buffered+1)
-	return w.written > buffered && w.exchange.permit.pause(onClient)
+	return w.written > buffered && w.ctx.permit.pause(forClient)
 }
 
 func (w *responseWriter) WriteHeader(status int) {
 	if status >= http.StatusOK {
 		w.status = status
-		w.stamp()
+		w.setLevel()
 	}
 	w.ResponseWriter.WriteHeader(status)
 }
 
 func (w *responseWriter) Write(data []byte) (int, error) {
 	if w.mayBlock(len(data)) {
-		defer w.exchange.permit.resume(onClient)
+		defer w.ctx.permit.resume(forClient)
 	}
 	return w.ResponseWriter.Write(data)
 }
 
 func (w *responseWriter) WriteString(text string) (int, error) {
 	if w.mayBlock(len(text)) {
-		defer w.exchange.permit.resume(onClient)
+		defer w.ctx.permit.resume(forClient)
 	}
 	return io.WriteString(w.ResponseWriter, text)
 }
@@ -75,7 +75,7 @@ func (w *responseWriter) WriteString(text string) (int, error) {
 // ReadFrom keeps sendfile working.
 func (w *responseWriter) ReadFrom(source io.Reader) (int64, error) {
 	if w.mayBlock(buffered + 1) {
-		defer w.exchange.permit.resume(onClient)
+		defer w.ctx.permit.resume(forClient)
 	}
 	return io.Copy(w.ResponseWriter, source)
 }
@@ -83,23 +83,23 @@ func (w *responseWriter) ReadFrom(source io.Reader) (int64, error) {
 func (w *responseWriter) Flush() { _ = w.FlushError() }
 
 func (w *responseWriter) FlushError() error {
-	if x := w.exchange; w.grace == nil {
-		grace := max(leastStreamGrace, duration(x.permit.core.now()-x.permit.admittedAt))
+	if x := w.ctx; w.grace == nil {
+		grace := max(leastStreamGrace, duration(x.permit.controller.now()-x.permit.admittedAt))
 		if strings.HasPrefix(w.Header().Get("Content-Type"), "text/event-stream") {
 			x.permit.stream()
 		}
 		w.grace = time.AfterFunc(grace, x.permit.stream)
 	}
 	if w.mayBlock(0) {
-		defer w.exchange.permit.resume(onClient)
+		defer w.ctx.permit.resume(forClient)
 	}
-	return w.controller().Flush()
+	return w.responseController().Flush()
 }
 
 func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffers, err := w.controller().Hijack()
+	conn, buffers, err := w.responseController().Hijack()
 	if err == nil {
-		w.exchange.permit.stream()
+		w.ctx.permit.stream()
 	}
 	return conn, buffers, err
 }
@@ -110,7 +110,7 @@ func (w *responseWriter) CloseNotify() <-chan bool {
 		return notifier.CloseNotify()
 	}
 	gone := make(chan bool, 1)
-	context.AfterFunc(w.exchange.Context, func() { gone <- true })
+	context.AfterFunc(w.ctx.Context, func() { gone <- true })
 	return gone
 }
 
@@ -121,15 +121,17 @@ func (w *responseWriter) Push(target string, options *http.PushOptions) error {
 	return http.ErrNotSupported
 }
 
-func (w *responseWriter) SetReadDeadline(t time.Time) error { return w.controller().SetReadDeadline(t) }
-func (w *responseWriter) SetWriteDeadline(t time.Time) error {
-	return w.controller().SetWriteDeadline(t)
+func (w *responseWriter) SetReadDeadline(t time.Time) error {
+	return w.responseController().SetReadDeadline(t)
 }
-func (w *responseWriter) EnableFullDuplex() error { return w.controller().EnableFullDuplex() }
+func (w *responseWriter) SetWriteDeadline(t time.Time) error {
+	return w.responseController().SetWriteDeadline(t)
+}
+func (w *responseWriter) EnableFullDuplex() error { return w.responseController().EnableFullDuplex() }
 
 // Unwrap leads to the writer underneath, for whatever else that can do.
 func (w *responseWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w *responseWriter) controller() *http.ResponseController {
+func (w *responseWriter) responseController() *http.ResponseController {
 	return http.NewResponseController(w.ResponseWriter)
 }

@@ -4,14 +4,14 @@ import "math"
 
 // batch is a sample in the making, of requests chosen as they are admitted.
 type batch struct {
-	id                   uint32
-	size, seats, running int
-	excused, unserved    int
-	sum                  Mark // over the running members
-	ended                sample
+	id                       uint32
+	size, vacancies, running int
+	excused, unserved        int
+	sum                      PoolMark // over the running members
+	ended                    sample
 }
 
-func (b *batch) run(m Mark, sign float64) {
+func (b *batch) run(m PoolMark, sign float64) {
 	b.running += int(sign)
 	b.sum.Start += sign * m.Start
 	b.sum.usual += sign * m.usual
@@ -22,7 +22,7 @@ func (b *batch) run(m Mark, sign float64) {
 func (b *batch) sofar(now seconds) sample {
 	s := b.ended
 	if running := float64(b.running); running > 0 {
-		m, typical := Mark{usual: b.sum.usual / running, concurrency: b.sum.concurrency / running}, 0.0
+		m, typical := PoolMark{usual: b.sum.usual / running, concurrency: b.sum.concurrency / running}, 0.0
 		if s.count > 0 {
 			typical = s.slowness() * math.Exp(m.usual)
 		}
@@ -34,32 +34,32 @@ func (b *batch) sofar(now seconds) sample {
 func (p *Pool) open(b *batch, least int) {
 	p.batches++
 	size := max(least, p.limit/2)
-	*b = batch{id: p.batches, size: size, seats: size}
+	*b = batch{id: p.batches, size: size, vacancies: size}
 }
 
-// extend adds a seat if latencies have proved too uneven for a batch of this size to say much.
+// extend adds a vacancy if latencies have proved too uneven for a batch of this size to say much.
 func (b *batch) extend() {
-	if spread := b.ended.spread(); b.seats == 0 && b.size < refiningBatch && float64(b.size) < refiningBatch*spread*spread {
+	if spread := b.ended.spread(); b.vacancies == 0 && b.size < refiningBatch && float64(b.size) < refiningBatch*spread*spread {
 		b.size++
-		b.seats++
+		b.vacancies++
 	}
 }
 
 // done does not wait for the slowest quarter, who may be long polls.
 func (b *batch) done() bool {
-	return b.seats == 0 && float64(b.running) <= b.ended.count/3 && 2*b.ended.count >= float64(b.size)
+	return b.vacancies == 0 && float64(b.running) <= b.ended.count/3 && 2*b.ended.count >= float64(b.size)
 }
 
 // timedOut reports whether, beyond the usual share, half of its members went unserved. Their latency is then unknown.
 func (b *batch) timedOut(usual float64) bool { return float64(b.unserved) >= (1+usual)/2*b.ended.count }
 
-// count is the rate at which requests have been ending.
-type count struct {
+// counter measures the rate at which requests have been ending.
+type counter struct {
 	ends     float64
 	from, to seconds
 }
 
-func (c *count) add(now seconds) {
+func (c *counter) add(now seconds) {
 	const longest = 1024
 	switch c.to = now; c.ends {
 	case 0:
@@ -70,4 +70,4 @@ func (c *count) add(now seconds) {
 	c.ends++
 }
 
-func (c count) rate() float64 { return (c.ends - 1) / (c.to - c.from) }
+func (c counter) rate() float64 { return (c.ends - 1) / (c.to - c.from) }

@@ -20,10 +20,10 @@ type story struct {
 }
 
 type running struct {
-	start, end float64
-	served     bool
-	seat       capacity.Seat
-	mark       capacity.Mark
+	start, end   float64
+	served       bool
+	detectorMark capacity.DetectorMark
+	mark         capacity.PoolMark
 }
 
 // told is what came of a story.
@@ -36,7 +36,7 @@ type told struct {
 func (s story) play(length float64) (t told) {
 	const step = 0.001
 	var (
-		watch        capacity.Watch
+		detector     capacity.Detector
 		pool         *capacity.Pool
 		member       capacity.Member
 		inFlight     []running
@@ -48,15 +48,15 @@ func (s story) play(length float64) (t told) {
 			t.reasons, t.times = append(t.reasons, change.Reason), append(t.times, now)
 		}
 		if change.To == capacity.Free {
-			watch.Remember(pool.Found())
+			detector.Remember(pool.Found())
 			pool = nil
 		}
 	}
 	for now := 0.0; now < length; now += step {
 		inFlight = slices.DeleteFunc(inFlight, func(r running) bool {
 			if outcome := (capacity.Outcome{Latency: now - r.start, Served: r.served}); r.end <= now {
-				if watch.End(now, r.seat, outcome); pool != nil {
-					follow(now, pool.End(now, &member, r.mark, outcome, watch.InFlight()))
+				if detector.End(now, r.detectorMark, outcome); pool != nil {
+					follow(now, pool.End(now, &member, r.mark, outcome, detector.InFlight()))
 				}
 			}
 			return r.end <= now
@@ -67,16 +67,16 @@ func (s story) play(length float64) (t told) {
 		waiting = min(waiting+due*step, 200) // The rest are refused.
 		if pool != nil {
 			t.limit = pool.Limit()
-			follow(now, pool.Review(now, watch.InFlight(), waiting >= 1 && watch.InFlight() >= pool.Limit()-1))
+			follow(now, pool.Review(now, detector.InFlight(), waiting >= 1 && detector.InFlight() >= pool.Limit()-1))
 		}
-		for ; waiting >= 1 && (pool == nil || watch.InFlight() < pool.Limit()); waiting-- {
-			r := running{start: now, seat: watch.Begin(now, pool != nil)}
+		for ; waiting >= 1 && (pool == nil || detector.InFlight() < pool.Limit()); waiting-- {
+			r := running{start: now, detectorMark: detector.Begin(now, pool != nil)}
 			r.end, r.served = s.answer(admitted, now)
 			if admitted++; pool != nil {
-				r.mark = pool.Begin(now, &member, watch.InFlight())
-			} else if evidence := watch.Suspect(now); evidence != nil {
+				r.mark = pool.Begin(now, &member, detector.InFlight())
+			} else if evidence := detector.Suspect(now); evidence != nil {
 				pool, member = capacity.NewPool(now, evidence)
-				watch.Forget()
+				detector.Forget()
 				follow(now, capacity.Change{To: capacity.Trial, Reason: evidence.Reason})
 			}
 			inFlight = append(inFlight, r)

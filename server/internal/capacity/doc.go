@@ -7,8 +7,9 @@
 //	  └──────────────────────────┴────────────────────────────────────┘
 //	     it did not, or nobody waits            nobody waits
 //
-// A Watch follows a free route and produces Evidence. A Pool puts that on trial, and then keeps the limit. A Link says
-// whether another route waits in the same queue. docs/architecture.md gives the reasoning.
+// A Detector follows a free route and produces Evidence. A Pool puts that on trial, and then keeps the limit: it measures
+// latency without a queue by lowering the limit for a moment (a probe), and looks for more capacity by raising it (a
+// rise). A Correlation says whether another route waits in the same queue. A Level says how full a route is.
 package capacity
 
 type seconds = float64

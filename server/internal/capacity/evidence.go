@@ -1,9 +1,9 @@
 package capacity
 
 const (
-	// Fewer requests than leastCrowd, or a shorter wait than leastDelay, are no concern.
-	leastCrowd = 16
-	leastDelay = 0.01
+	// Fewer requests than leastInFlight, or a shorter wait than leastDelay, are no concern.
+	leastInFlight = 16
+	leastDelay    = 0.01
 	// lookInterval spreads the cost of a look over many requests on a very quick route.
 	lookInterval = leastDelay / 10
 
@@ -43,34 +43,35 @@ type Evidence struct {
 	since    seconds // when it was plain
 	delay    seconds // that it has added, at least
 	unserved float64 // the share of requests that failed or were given up before the queue
-	crowd    int     // in flight
+	inFlight int     // in flight
 	backlog  *cohort // the last admitted
 }
 
 // Remember lets the route's next overload be met sooner. The zero Capacity forgets.
-func (w *Watch) Remember(found Capacity) { w.lastLimit = found }
+func (d *Detector) Remember(found Capacity) { d.lastLimit = found }
 
-// Suspect returns the evidence of a growing queue, or nil. Call it after Begin.
-func (w *Watch) Suspect(now seconds) *Evidence {
-	if w.inFlight < leastCrowd || now-w.lookedAt < lookInterval {
+// Suspect returns the evidence of a growing queue, or nil. High latency alone is none, since a route may simply be
+// slow. Call it after Begin.
+func (d *Detector) Suspect(now seconds) *Evidence {
+	if d.inFlight < leastInFlight || now-d.lookedAt < lookInterval {
 		return nil
 	}
-	w.lookedAt = now
-	for i, calm := range w.stairs {
+	d.lookedAt = now
+	for i, calm := range d.history {
 		if calm.unserved >= calm.size/2 {
 			continue // Its latencies are its callers' patience.
 		}
-		if known := w.lastLimit; known.limit > 0 && now-known.foundAt < memorySpan && float64(w.inFlight) > 2*known.limit+leastCrowd {
-			return w.evidence(calm, Evidence{Reason: PastCapacity, rate: known.rate, usual: known.latency, since: now})
+		if known := d.lastLimit; known.limit > 0 && now-known.foundAt < memorySpan && float64(d.inFlight) > 2*known.limit+leastInFlight {
+			return d.evidence(calm, Evidence{Reason: PastCapacity, rate: known.rate, usual: known.latency, since: now})
 		}
-		crept := float64(w.inFlight) > 2*calm.concurrency+longQueue && now-calm.openedAt < creepTime
-		if crept || w.grown(calm, beyondChance) {
-			if e := w.twoSteps(now, calm, w.stairs[i+1:]); e != nil {
+		crept := float64(d.inFlight) > 2*calm.concurrency+longQueue && now-calm.openedAt < creepTime
+		if crept || d.grown(calm, beyondChance) {
+			if e := d.twoSteps(now, calm, d.history[i+1:]); e != nil {
 				return e
 			}
 		}
-		if w.desertedSince(now, calm) {
-			return w.evidenceFrom(now, CallersLeave, calm, w.deserted)
+		if d.timedOutSince(now, calm) {
+			return d.evidenceFrom(now, CallersLeave, calm, d.timedOut)
 		}
 	}
 	return nil
@@ -79,20 +80,20 @@ func (w *Watch) Suspect(now seconds) *Evidence {
 // SlowedWith returns weaker evidence, or nil: growth and one step of latency, since the routes in p were last calm. It
 // is enough while those are on trial, since this one may be filling the same queue. If their trial is about to fail,
 // growth alone is.
-func (w *Watch) SlowedWith(now seconds, p *Pool) *Evidence {
-	if w.inFlight < leastCrowd/2 {
+func (d *Detector) SlowedWith(now seconds, p *Pool) *Evidence {
+	if d.inFlight < leastInFlight/2 {
 		return nil
 	}
-	for i, calm := range w.stairs {
-		if !w.grown(calm, beyondChanceTogether) || calm.low() == never {
+	for i, calm := range d.history {
+		if !d.grown(calm, beyondChanceTogether) || calm.low() == never {
 			continue
 		}
-		for _, c := range w.stairs[i+1:] {
+		for _, c := range d.history[i+1:] {
 			if p.state == Free || c.lasting(now) > max(calm.slower(), leap*calm.low()) {
 				if c.youngest < p.trial.calmAt {
 					break
 				}
-				return w.evidenceFrom(now, SlowedWith, calm, c)
+				return d.evidenceFrom(now, SlowedWith, calm, c)
 			}
 		}
 	}
@@ -100,19 +101,19 @@ func (w *Watch) SlowedWith(now seconds, p *Pool) *Evidence {
 }
 
 // Spared reports whether the route was served, while the queue in e stood, too quickly to have waited in it.
-func (w *Watch) Spared(e *Evidence) bool {
-	return w.served.start > e.since && w.served.latency < e.delay/2
+func (d *Detector) Spared(e *Evidence) bool {
+	return d.served.start > e.since && d.served.latency < e.delay/2
 }
 
 // grown reports whether the requests in flight have doubled since a cohort, and by more than chance.
-func (w *Watch) grown(since *cohort, deviations float64) bool {
-	growth := float64(w.inFlight) - since.concurrency
-	return growth >= since.concurrency && growth*growth >= deviations*deviations*(growth+float64(w.ends-since.endsBefore))
+func (d *Detector) grown(since *cohort, deviations float64) bool {
+	growth := float64(d.inFlight) - since.concurrency
+	return growth >= since.concurrency && growth*growth >= deviations*deviations*(growth+float64(d.ends-since.endsBefore))
 }
 
 // twoSteps looks for two later cohorts, each slower than the one before. A new mix of requests, or a dependency that
 // has slowed, makes only one such step.
-func (w *Watch) twoSteps(now seconds, calm *cohort, above []*cohort) *Evidence {
+func (d *Detector) twoSteps(now seconds, calm *cohort, above []*cohort) *Evidence {
 	for i, middle := range above {
 		if middle.lasting(now) <= calm.slower() {
 			continue
@@ -121,13 +122,13 @@ func (w *Watch) twoSteps(now seconds, calm *cohort, above []*cohort) *Evidence {
 			second, later := top.lasting(now), above[i+j+2:]
 			// Where waiters are served in no order, cohorts overlap. A leap may be luck, so it takes two.
 			stepped := second > middle.slower() || len(later) > 0 && min(second, later[0].lasting(now)) > leap*middle.low()
-			// A burst is all there at once, and is best left to drain. What comes after it can add one stair, not two.
+			// A burst is all there at once, and is best left to drain. What comes after it can add one cohort to the history, not two.
 			wentOn := len(later) > 1 && later[len(later)-2].openedAt-top.youngest > middle.low()/2
-			rate := w.rateSince(now, top)
+			rate := d.rateSince(now, top)
 			flat := rate*calm.usual() > fewestWorkers && rate*middle.low() < mostFlat*middle.concurrency
-			if stepped && wentOn && flat && second > calm.low()+leastDelay && !w.stillQuick(now, calm, above[i+j+1:]) {
-				e := w.evidenceFrom(now, QueueGrows, calm, top)
-				e.rate = w.rateSince(now, middle)
+			if stepped && wentOn && flat && second > calm.low()+leastDelay && !d.stillQuick(now, calm, above[i+j+1:]) {
+				e := d.evidenceFrom(now, QueueGrows, calm, top)
+				e.rate = d.rateSince(now, middle)
 				return e
 			}
 		}
@@ -138,7 +139,7 @@ func (w *Watch) twoSteps(now seconds, calm *cohort, above []*cohort) *Evidence {
 // stillQuick reports whether a fair share of the latest requests are as quick as the calm ones were. A queue leaves
 // none so, or a few by luck; slow requests that have joined a route leave them all. Far quicker ones are of another
 // kind, such as cache hits, and say nothing.
-func (w *Watch) stillQuick(now seconds, calm *cohort, latest []*cohort) bool {
+func (d *Detector) stillQuick(now seconds, calm *cohort, latest []*cohort) bool {
 	var quick, all int
 	count := func(c *cohort) {
 		if now-c.youngest > calm.slower() {
@@ -153,38 +154,38 @@ func (w *Watch) stillQuick(now seconds, calm *cohort, latest []*cohort) bool {
 	for _, c := range latest {
 		count(c)
 	}
-	if w.newest != latest[len(latest)-1] {
-		count(w.newest)
+	if d.newest != latest[len(latest)-1] {
+		count(d.newest)
 	}
 	return float64(quick) > luckyShare*float64(all)
 }
 
-// desertedSince reports whether callers now give up after longer than requests used to take, and none is served as
+// timedOutSince reports whether callers now give up after longer than requests used to take, and none is served as
 // quickly as before. Their timeouts cap latency, so the second step may never come.
-func (w *Watch) desertedSince(now seconds, calm *cohort) bool {
-	c, slower := w.deserted, min(calm.slower(), 2*calm.low())
-	return c != nil && c.openedAt > calm.openedAt && float64(w.inFlight) >= 2*calm.concurrency &&
-		c.atLeast(now, 0) > max(slower, calm.low()+leastDelay) && (w.served.start < c.openedAt || w.served.latency > slower)
+func (d *Detector) timedOutSince(now seconds, calm *cohort) bool {
+	c, slower := d.timedOut, min(calm.slower(), 2*calm.low())
+	return c != nil && c.openedAt > calm.openedAt && float64(d.inFlight) >= 2*calm.concurrency &&
+		c.atLeast(now, 0) > max(slower, calm.low()+leastDelay) && (d.served.start < c.openedAt || d.served.latency > slower)
 }
 
-func (w *Watch) rateSince(now seconds, c *cohort) float64 {
-	return float64(w.ends-c.endsBefore) / max(shortestLatency, now-c.openedAt)
+func (d *Detector) rateSince(now seconds, c *cohort) float64 {
+	return float64(d.ends-c.endsBefore) / max(shortestLatency, now-c.openedAt)
 }
 
-func (w *Watch) evidenceFrom(now seconds, reason Reason, calm, slowed *cohort) *Evidence {
-	return w.evidence(calm, Evidence{
-		Reason: reason, rate: w.rateSince(now, slowed), usual: calm.usual(), since: slowed.openedAt, delay: max(0, slowed.lasting(now)-calm.low()),
+func (d *Detector) evidenceFrom(now seconds, reason Reason, calm, slowed *cohort) *Evidence {
+	return d.evidence(calm, Evidence{
+		Reason: reason, rate: d.rateSince(now, slowed), usual: calm.usual(), since: slowed.openedAt, delay: max(0, slowed.lasting(now)-calm.low()),
 	})
 }
 
-func (w *Watch) evidence(calm *cohort, e Evidence) *Evidence {
+func (d *Detector) evidence(calm *cohort, e Evidence) *Evidence {
 	e.calmAt, e.unserved = calm.openedAt, float64(calm.unserved)/float64(calm.size)
-	e.crowd, e.backlog, e.rate = w.inFlight, w.newest, max(e.rate, slowestRate)
-	// After a trial that failed, the staircase began again from wherever the queue then stood.
-	if e.calmAt < w.triedAt+longestTrial && w.usual > 0 {
-		e.usual = min(e.usual, w.usual)
+	e.inFlight, e.backlog, e.rate = d.inFlight, d.newest, max(e.rate, slowestRate)
+	// After a trial that failed, the history began again from wherever the queue then stood.
+	if e.calmAt < d.triedAt+longestTrial && d.usual > 0 {
+		e.usual = min(e.usual, d.usual)
 	}
-	w.triedAt, w.usual = e.since, e.usual
-	e.backlog.users++ // For good: the trial reads it after the Watch has forgotten it.
+	d.triedAt, d.usual = e.since, e.usual
+	e.backlog.users++ // For good: the trial reads it after the Detector has forgotten it.
 	return &e
 }

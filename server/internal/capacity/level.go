@@ -51,10 +51,11 @@ const (
 
 // Slope finds a free route's capacity without testing it. Chance now and then puts more requests on a pool than it
 // has workers, and each one more then adds the time between two completions to latency. Where there is no queue,
-// it adds nothing. The zero Slope is ready.
+// it adds nothing. So a small pool shows its capacity early, and a large one only near the top: until then its level is
+// 0. The zero Slope is ready.
 type Slope struct {
 	usual   float64 // concurrency
-	trend   trend
+	fit     regression
 	last    seconds // the slope before this one
 	cost    seconds
 	foundAt seconds
@@ -66,7 +67,7 @@ func (s *Slope) Add(now seconds, concurrency int, latency seconds) {
 	if s.usual += (n - s.usual) / meterMemory; n+1 <= s.usual {
 		return // The queue, if there is one, is at the top.
 	}
-	t := &s.trend
+	t := &s.fit
 	if t.add(n, latency); int(t.count)%slopeStep != 0 {
 		return
 	}
@@ -81,7 +82,7 @@ func (s *Slope) Add(now seconds, concurrency int, latency seconds) {
 	if agreed := min(max(slope, s.last), doubtful*min(slope, s.last), t.y/t.x); agreed > s.Cost(now) {
 		s.cost, s.foundAt = agreed, now
 	}
-	s.last, *t = slope, trend{}
+	s.last, *t = slope, regression{}
 }
 
 // Set takes the cost that a Pool has measured.

@@ -13,7 +13,7 @@ type Member struct {
 
 // depth is the limit at which a route should meet no queue.
 func (e *Evidence) depth() int {
-	return max(2, int(probeDepth*min(float64(e.crowd), e.rate*e.usual)+roundUp))
+	return max(2, int(probeDepth*min(float64(e.inFlight), e.rate*e.usual)+roundUp))
 }
 
 // Join takes in another route. A trial begins again, even one that has just failed. A limit makes room for the route's
@@ -24,7 +24,7 @@ func (p *Pool) Join(now seconds, e *Evidence) Member {
 		p.widen(e, 1)
 		return Member{usual: math.Log(e.usual), count: assumedWeight, evidence: *e}
 	}
-	p.resize(e.crowd)
+	p.resize(e.inFlight)
 	return Member{usual: math.Log(e.usual / p.known(now).slowness()), count: 1}
 }
 
@@ -39,7 +39,7 @@ func (p *Pool) Leave(m *Member, inFlight int, reason Reason) *Evidence {
 	p.resize(-inFlight)
 	usual := math.Exp(m.usual) * p.known(p.reviewedAt).slowness()
 	working := min(float64(max(1, inFlight)), float64(max(1, inFlight))*p.Latency()/p.meter.Mean())
-	return &Evidence{Reason: reason, rate: working / usual, usual: usual, crowd: inFlight}
+	return &Evidence{Reason: reason, rate: working / usual, usual: usual, inFlight: inFlight}
 }
 
 func (p *Pool) widen(e *Evidence, sign int) {
@@ -53,7 +53,7 @@ func (p *Pool) resize(by int) {
 	p.limit, p.target, p.checked = max(1, p.limit+by), max(1, p.target+float64(by)), max(1, p.checked+float64(by))
 	p.before.concurrencies = max(p.before.count, p.before.concurrencies+float64(by)*p.before.count)
 	p.toProbe = schedule{}
-	p.forgetLinks()
+	p.forgetCorrelations()
 }
 
 // DrainedEarly reports whether a member's backlog went in half the time that the trial's is taking. In one queue they

@@ -19,7 +19,7 @@ type phase uint8
 const (
 	probing phase = iota // lowered, to see latency without a queue
 	rising               // raised, to see whether more gets done
-	holding              // just above capacity
+	steady               // just above capacity
 )
 
 // Pool is the limit of the routes that wait for one resource, from their trial until they go free.
@@ -32,7 +32,7 @@ type Pool struct {
 	limit         int
 	target, carry float64 // the limit that it would like, and the fraction that earlier ones left out
 	checked       float64 // the target when a probe or a rise last ended
-	standing      standing
+	longPolls     longPolls
 
 	// What is known of the resource.
 	baseline    sample  // latency without a queue, but for the last probe
@@ -45,21 +45,21 @@ type Pool struct {
 	proven      bool    // demand has lasted until a routine check
 
 	// The measuring.
-	window          window
-	probe, rise     batch
-	batches         uint32
-	risingFrom      phase
-	toProbe, toRise schedule
-	delivered, held count  // completions in the present phase, and in the hold before a rise
-	waits           trend  // as in a Link, over all its members
-	epoch           uint32 // counts the times that the links had to start afresh
+	window                     window
+	probe, rise                batch
+	batches                    uint32
+	risingFrom                 phase
+	toProbe, toRise            schedule
+	delivered, deliveredSteady counter    // completions in the present phase, and in the steady one before a rise
+	waits                      regression // as in a Correlation, over all its members
+	epoch                      uint32     // counts the times that the Correlations had to start afresh
 
 	idle       float64 // share of the recent past with nobody waiting
 	reviewedAt seconds
 }
 
-// Mark is a request's place in a Pool.
-type Mark struct {
+// PoolMark is a request's place in a Pool.
+type PoolMark struct {
 	// Start is when it was admitted, moved on by the length of its pauses.
 	Start       seconds
 	concurrency float64
@@ -71,7 +71,7 @@ type Mark struct {
 func (p *Pool) State() State { return p.state }
 
 // Limit is how many requests may be in flight.
-func (p *Pool) Limit() int { return max(p.limit+p.standing.count, p.standing.canaryLimit) }
+func (p *Pool) Limit() int { return max(p.limit+p.longPolls.count, p.longPolls.canaryLimit) }
 
 // Rate is how many requests a second it finishes when it is full.
 func (p *Pool) Rate() float64 { return p.rate }
@@ -83,7 +83,7 @@ func (p *Pool) Latency() seconds { return p.latency }
 func (p *Pool) Burstiness() float64 { return p.meter.Burstiness() }
 
 // Settled reports whether the limit is known to be all that the pool can take.
-func (p *Pool) Settled() bool { return p.phase == holding }
+func (p *Pool) Settled() bool { return p.phase == steady }
 
 // Found is the capacity to remember: none, if it was only a burst or a mistake.
 func (p *Pool) Found() Capacity {
@@ -94,18 +94,18 @@ func (p *Pool) Found() Capacity {
 }
 
 // Begin notes an admission, with the requests in flight, itself included.
-func (p *Pool) Begin(now seconds, member *Member, inFlight int) Mark {
+func (p *Pool) Begin(now seconds, member *Member, inFlight int) PoolMark {
 	const nearlyFull = 0.9
-	p.standing.admittedAt = now
-	m, b := Mark{Start: now, concurrency: float64(max(1, inFlight-p.standing.count)), usual: member.usual}, &p.probe
+	p.longPolls.admittedAt = now
+	m, b := PoolMark{Start: now, concurrency: float64(max(1, inFlight-p.longPolls.count)), usual: member.usual}, &p.probe
 	if p.phase == rising {
 		b = &p.rise
 	}
 	switch {
-	case p.standing.canaryLimit > 0 && inFlight > p.limit+p.standing.count:
-		m.batch, p.standing.canaryLimit = canary, 0
-	case b.seats > 0 && (p.phase == probing || p.phase == rising && m.concurrency >= nearlyFull*float64(p.limit)):
-		b.seats--
+	case p.longPolls.canaryLimit > 0 && inFlight > p.limit+p.longPolls.count:
+		m.batch, p.longPolls.canaryLimit = canary, 0
+	case b.vacancies > 0 && (p.phase == probing || p.phase == rising && m.concurrency >= nearlyFull*float64(p.limit)):
+		b.vacancies--
 		m.batch = b.id
 		b.run(m, 1)
 	}
@@ -113,31 +113,31 @@ func (p *Pool) Begin(now seconds, member *Member, inFlight int) Mark {
 }
 
 // Pause notes that a request is waiting for something other than the server.
-func (p *Pool) Pause(m Mark) {
+func (p *Pool) Pause(m PoolMark) {
 	if b := p.batchOf(m); b != nil {
 		b.run(m, -1)
 	}
 }
 
 // Resume undoes Pause. The mark's Start has been moved on.
-func (p *Pool) Resume(m Mark) {
+func (p *Pool) Resume(m PoolMark) {
 	if b := p.batchOf(m); b != nil {
 		b.run(m, 1)
 	}
 }
 
 // Withdraw gives a request's place in its batch to another, as when its route has left the pool.
-func (p *Pool) Withdraw(m Mark) {
+func (p *Pool) Withdraw(m PoolMark) {
 	if b := p.batchOf(m); b != nil {
 		b.run(m, -1)
-		b.seats++
+		b.vacancies++
 	}
 }
 
 // End notes the end of a request that is not paused, with the number still in flight. One admitted before the trial
-// has the zero Mark.
-func (p *Pool) End(now seconds, member *Member, m Mark, o Outcome, inFlight int) Change {
-	if s := &p.standing; s.count > 0 && now-o.Latency < s.since {
+// has the zero PoolMark.
+func (p *Pool) End(now seconds, member *Member, m PoolMark, o Outcome, inFlight int) Change {
+	if s := &p.longPolls; s.count > 0 && now-o.Latency < s.since {
 		s.count--
 		return Change{}
 	}
@@ -171,8 +171,8 @@ func (p *Pool) End(now seconds, member *Member, m Mark, o Outcome, inFlight int)
 			member.usual += math.Log(max(slowness, 1e-3)) / member.count
 		}
 	}
-	if counts && p.phase == holding && m.concurrency > 0 {
-		p.hold(now, m, o.Latency)
+	if counts && p.phase == steady && m.concurrency > 0 {
+		p.addToWindow(now, m, o.Latency)
 	}
 	return p.conclude(now)
 }
@@ -207,7 +207,7 @@ func (p *Pool) conclude(now seconds) Change {
 		p.endRise(now)
 	}
 	switch {
-	case p.state != Trial || p.phase != holding:
+	case p.state != Trial || p.phase != steady:
 		return Change{}
 	case p.members == 1 && quicker*p.wanted(now) > p.trial.backlogSlowness():
 		return p.become(Free, NoQuicker)
@@ -220,7 +220,7 @@ func (p *Pool) become(state State, reason Reason) Change {
 	return Change{state, reason}
 }
 
-func (p *Pool) batchOf(m Mark) *batch {
+func (p *Pool) batchOf(m PoolMark) *batch {
 	switch m.batch {
 	case 0:
 	case p.probe.id:

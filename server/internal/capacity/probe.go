@@ -82,14 +82,14 @@ func (p *Pool) endProbe(now seconds) {
 			p.baseline = sample{}
 			p.toProbe.put(0, furthestProbes, p.target)
 		}
-		p.phase = holding
-		p.startHolding(max(p.concurrencyFor(p.wanted(now), p.before), float64(p.limit)))
+		p.phase = steady
+		p.startSteady(max(p.concurrencyFor(p.wanted(now), p.before), float64(p.limit)))
 	}
 }
 
 // slowerService takes the higher latency as the new baseline, and looks for the capacity again.
 func (p *Pool) slowerService() {
 	p.baseline = p.before.plus(sample{}, smallestBatch)
-	p.forgetLinks()
+	p.forgetCorrelations()
 	p.startRise(p.before.concurrency())
 }

@@ -15,13 +15,13 @@ const (
 
 // startRise raises the limit for one batch. After a probe or another rise it is climbing towards a capacity not yet known.
 func (p *Pool) startRise(from float64) {
-	climbing := p.phase != holding
+	climbing := p.phase != steady
 	rise := min(max(riseRoots/math.Sqrt(from), leastRise), mostRise)
 	if !climbing {
 		rise = min(rise, riseSpreads*p.known(p.reviewedAt).spread())
 	}
 	p.risingFrom, p.phase, p.target, p.limit = p.phase, rising, from, int(from*(1+rise)+roundUp)
-	p.held, p.delivered = p.delivered, count{}
+	p.deliveredSteady, p.delivered = p.delivered, counter{}
 	if climbing {
 		p.open(&p.rise, smallestBatch)
 	} else {
@@ -30,7 +30,7 @@ func (p *Pool) startRise(from float64) {
 }
 
 func (p *Pool) endRise(now seconds) {
-	s, climbing := p.rise.sofar(now), p.risingFrom != holding
+	s, climbing := p.rise.sofar(now), p.risingFrom != steady
 	// margin is the standard errors by which the rise beat the given gain.
 	margin := func(gain float64) float64 {
 		typical := s.typical() * p.before.slowness() / s.slowness() // before, had the mix been the same
@@ -38,7 +38,7 @@ func (p *Pool) endRise(now seconds) {
 		return math.Log(even/s.typical()) / s.noise(p.before)
 	}
 	// A pool that serves in no order lets enough through quickly to pass for one with room, but finishes no more.
-	delivered := p.delivered.rate() > p.held.rate()*math.Pow(s.concurrency()/p.before.concurrency(), usefulGain)
+	delivered := p.delivered.rate() > p.deliveredSteady.rate()*math.Pow(s.concurrency()/p.before.concurrency(), usefulGain)
 	target, timedOut := p.target, p.rise.timedOut(p.trial.unserved)
 	p.crowded = !timedOut && margin(0) < -crowdedErrors
 	p.toRise.put(4, furthestRises, target)
@@ -47,7 +47,7 @@ func (p *Pool) endRise(now seconds) {
 	case p.underused(s) && margin(usefulGain) > -significant, climbing && margin(plainGain) > -1,
 		delivered && margin(plainGain) > 0 && margin(0) > sudden:
 		p.before, p.rate = s, p.throughput(s)
-		p.forgetLinks()
+		p.forgetCorrelations()
 		p.startRise(float64(p.limit))
 		return
 	case p.risingFrom == probing && margin(usefulGain) < -significant && p.target > 1:
@@ -62,8 +62,8 @@ func (p *Pool) endRise(now seconds) {
 		}
 	case delivered && margin(usefulGain) > 0 && margin(0) > significant:
 		p.baseline, p.before, p.probe = s, s, batch{size: p.rise.size}
-		p.forgetLinks()
+		p.forgetCorrelations()
 		p.toRise, target = schedule{}, float64(p.limit)
 	}
-	p.startHolding(target)
+	p.startSteady(target)
 }

@@ -21,7 +21,7 @@ const (
 type sample struct{ count, logs, squares, usuals, concurrencies float64 }
 
 // add takes count requests like m.
-func (s *sample) add(latency seconds, m Mark, count float64) {
+func (s *sample) add(latency seconds, m PoolMark, count float64) {
 	l := math.Log(max(latency, shortestLatency)) - m.usual
 	*s = s.and(sample{count, count * l, count * l * l, count * m.usual, count * m.concurrency}, 1)
 }

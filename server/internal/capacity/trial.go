@@ -19,11 +19,11 @@ type trial struct {
 // NewPool begins a trial.
 func NewPool(now seconds, e *Evidence) (*Pool, Member) {
 	p := &Pool{
-		state: Trial, latency: e.usual, reviewedAt: now, standing: standing{admittedAt: now},
+		state: Trial, latency: e.usual, reviewedAt: now, longPolls: longPolls{admittedAt: now},
 		trial: trial{Evidence: *e, draining: true, endsAt: now + max(longestTrial, trialLatencies*e.usual)},
 	}
 	p.meter.Add(e.usual + e.delay)
-	p.baseline.add(e.usual, Mark{usual: math.Log(e.usual)}, assumedWeight)
+	p.baseline.add(e.usual, PoolMark{usual: math.Log(e.usual)}, assumedWeight)
 	return p, p.Join(now, e)
 }
 

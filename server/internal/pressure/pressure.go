@@ -36,13 +36,13 @@ type Readings struct {
 	CPU func() time.Duration
 }
 
-// State is one verdict.
+// State is one reading, and the room that it leaves.
 type State struct {
 	// Room is the share of its usual work that the process should take on: 1 without pressure, 0 for none.
 	Room float64
 	// MemoryRoom and CPURoom are the same for each cause alone.
 	MemoryRoom, CPURoom float64
-	// Memory and CPU are the readings behind the verdict.
+	// Memory and CPU are as in Readings.
 	Memory float64
 	CPU    time.Duration
 }
@@ -51,10 +51,9 @@ type State struct {
 type Monitor struct {
 	readings Readings
 
-	mu                  sync.Mutex
-	readAt              time.Time
-	memoryRoom, cpuRoom float64
-	state               State
+	mu     sync.Mutex
+	readAt time.Time
+	state  State
 }
 
 // New returns a Monitor.
@@ -65,10 +64,10 @@ func New(readings Readings) *Monitor {
 	if readings.CPU == nil {
 		readings.CPU = newScheduler().read
 	}
-	return &Monitor{readings: readings, memoryRoom: 1, cpuRoom: 1}
+	return &Monitor{readings: readings, state: State{MemoryRoom: 1, CPURoom: 1}}
 }
 
-// State returns the current verdict, reading afresh if the last one is Interval old. Room falls at once and
+// State returns the current state, reading afresh if the last one is Interval old. Room falls at once and
 // returns gradually.
 func (m *Monitor) State() State {
 	m.mu.Lock()
@@ -79,17 +78,11 @@ func (m *Monitor) State() State {
 		return m.state
 	}
 	m.readAt = now
-	memory, cpu := m.readings.Memory(), m.readings.CPU()
-	regained := float64(elapsed) / float64(recovery)
-	m.memoryRoom = min(m.memoryRoom+regained, ramp(memory, memoryTight, memoryFull))
-	m.cpuRoom = min(m.cpuRoom+regained, max(leastCPURoom, ramp(float64(cpu), float64(cpuTight), float64(cpuFull))))
-	m.state = State{
-		Room:       min(m.memoryRoom, m.cpuRoom),
-		MemoryRoom: m.memoryRoom,
-		CPURoom:    m.cpuRoom,
-		Memory:     memory,
-		CPU:        cpu,
-	}
+	s, regained := &m.state, float64(elapsed)/float64(recovery)
+	s.Memory, s.CPU = m.readings.Memory(), m.readings.CPU()
+	s.MemoryRoom = min(s.MemoryRoom+regained, ramp(s.Memory, memoryTight, memoryFull))
+	s.CPURoom = min(s.CPURoom+regained, max(leastCPURoom, ramp(float64(s.CPU), float64(cpuTight), float64(cpuFull))))
+	s.Room = min(s.MemoryRoom, s.CPURoom)
 	return m.state
 }
 

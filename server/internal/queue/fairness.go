@@ -12,17 +12,17 @@ const (
 	fairLoad = 0.8
 )
 
-// standing is where a request lies in its client's share of the server.
-type standing uint8
+// usage is where a request lies in its client's share of the server.
+type usage uint8
 
 const (
-	beyondShare standing = iota
+	beyondShare usage = iota
 	// withinShare is a request, chosen at random, that makes up the share of a client who asks for more.
 	withinShare
 	// underShare is any request of a client who asks for less than its share, or has no key.
 	underShare
 
-	standings = 3
+	usages = 3
 )
 
 // fairness tells requests within their client's max-min share of the server from those beyond it, in the manner of
@@ -35,8 +35,8 @@ type fairness struct {
 	whole  float64 // requests that the server finishes in one horizon
 }
 
-// judge counts a request by the hash of its client's key, and returns its standing.
-func (f *fairness) judge(hash uint64, cost float64) standing {
+// count takes a request by the hash of its client's key, and returns its usage.
+func (f *fairness) count(hash uint64, cost float64) usage {
 	if f.sketch == nil {
 		f.sketch, f.weight, f.share = new([2][sketchWidth]float64), 1, 1
 	}
@@ -54,9 +54,9 @@ func (f *fairness) judge(hash uint64, cost float64) standing {
 	return underShare
 }
 
-// overrun is told that requests of this standing have outrun the server.
-func (f *fairness) overrun(s standing) {
-	if s == underShare {
+// overrun is told that requests of this usage have outrun the server.
+func (f *fairness) overrun(u usage) {
+	if u == underShare {
 		f.share *= 0.9
 	}
 }

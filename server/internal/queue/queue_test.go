@@ -12,10 +12,10 @@ import (
 // play serves 100 requests a second from behind a learned limit, and returns the longest wait and how many were
 // refused. arrivals says how many come in each 10 ms.
 func play(ticks int, arrivals func(tick int) int) (longest float64, refused int) {
-	q := queue.New(0, func(float64, int, queue.Outcome) { refused++ })
+	q := queue.New(0, func(float64, int, queue.Cause) { refused++ })
 	for tick := range ticks {
 		now := float64(tick) / 100
-		q.Review(now, 0.01, queue.Pace{Limit: 4, Rate: 100, Latency: 0.04, Burstiness: 1.25, Measured: true, Learned: true, Settled: true})
+		q.Review(now, 0.01, queue.Service{Limit: 4, Rate: 100, Latency: 0.04, Burstiness: 1.25, Measured: true, Learned: true, Settled: true})
 		for range arrivals(tick) {
 			if class := q.Classify(1, 0, 1); q.Screen(now, class, math.Inf(1), false) != 0 {
 				refused++

@@ -4,30 +4,29 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"sync/atomic"
 )
 
-type exchangeKey struct{}
+type requestKey struct{}
 
-// exchange is one admitted request, in one allocation. It is the request's context, so that a Bulkhead can find it.
-type exchange struct {
+// requestContext is one admitted request, in one allocation. A Bulkhead finds it as the request's context.
+type requestContext struct {
 	context.Context
 	caller  Caller
 	permit  Permit
-	level   atomic.Int32 // hundredths
+	level   atomicLevel
 	writer  responseWriter
 	request http.Request
 }
 
-func (x *exchange) Value(key any) any {
-	if key == (exchangeKey{}) {
+func (x *requestContext) Value(key any) any {
+	if key == (requestKey{}) {
 		return x
 	}
 	return x.Context.Value(key)
 }
 
-func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
-	x.writer = responseWriter{ResponseWriter: w, exchange: x}
+func (x *requestContext) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
+	x.writer = responseWriter{ResponseWriter: w, ctx: x}
 	x.request = *r.WithContext(x)
 	if r.Body != nil && r.Body != http.NoBody {
 		x.request.Body = &requestBody{r.Body, &x.permit}
@@ -47,7 +46,7 @@ func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Reque
 		}
 	}()
 	next.ServeHTTP(&x.writer, &x.request)
-	x.writer.stamp()
+	x.writer.setLevel()
 	if w := &x.writer; x.Err() == nil {
 		served = w.status != http.StatusTooManyRequests && w.status < http.StatusInternalServerError
 	} else { // A handler that does not notice that its caller has gone still does all the work.
@@ -56,26 +55,18 @@ func (x *exchange) serve(next http.Handler, w http.ResponseWriter, r *http.Reque
 }
 
 // callerNow is the caller with what is left of its budget.
-func (x *exchange) callerNow() Caller {
+func (x *requestContext) callerNow() Caller {
 	caller := x.caller
 	if caller.Budget != 0 {
-		caller.Budget = max(1, caller.Budget-duration(x.permit.core.now()-x.permit.admittedAt))
+		caller.Budget = max(1, caller.Budget-duration(x.permit.controller.now()-x.permit.admittedAt))
 	}
 	return caller
 }
 
 // hearBulkhead counts a bulkhead's level towards the request's, and towards that of the fullest route.
-func (x *exchange) hearBulkhead(level float64) {
-	raise(&x.level, hundredths(level))
-	raise(&x.permit.core.bulkheadHeard, hundredths(level))
-}
-
-func raise(level *atomic.Int32, to int32) {
-	for {
-		if was := level.Load(); was >= to || level.CompareAndSwap(was, to) {
-			return
-		}
-	}
+func (x *requestContext) hearBulkhead(level float64) {
+	x.level.raise(level)
+	x.permit.controller.bulkheadHeard.raise(level)
 }
 
 // requestBody stops the request's clock while the client is slow to send.
@@ -85,16 +76,16 @@ type requestBody struct {
 }
 
 func (b *requestBody) Read(into []byte) (int, error) {
-	if b.permit.pause(onClient) {
-		defer b.permit.resume(onClient)
+	if b.permit.pause(forClient) {
+		defer b.permit.resume(forClient)
 	}
 	return b.ReadCloser.Read(into)
 }
 
 // Close may read what is left of the body.
 func (b *requestBody) Close() error {
-	if b.permit.pause(onClient) {
-		defer b.permit.resume(onClient)
+	if b.permit.pause(forClient) {
+		defer b.permit.resume(forClient)
 	}
 	return b.ReadCloser.Close()
 }

@@ -3,31 +3,31 @@ package capacity
 import "math"
 
 const (
-	// A Link is looked at after each linkStep requests, and rests on about the last longestLink.
-	linkStep, longestLink = 8, 4096
+	// A Correlation is looked at after each correlationStep requests, and rests on about the last longestCorrelation.
+	correlationStep, longestCorrelation = 8, 4096
 	// A route shares a queue if its latency takes up the first of these shares of what the pool's does, and not if it
 	// takes up under the second.
 	sharedSlope, apartSlope = 0.5, 0.3
 	// Under leastSlope a route is only jostled, as by a busy event loop. A place in the queue would cost it many times more.
 	leastSlope = 0.1
-	// certain is the standard errors that a verdict takes. The question is asked again and again.
+	// certain is the standard errors that an answer takes. The question is asked again and again.
 	certain = 5
 	// fewRunning is how many times as many requests must have ended as still run. Until then the slow ones are missing.
 	fewRunning = 10
 )
 
-// Link finds out whether a route waits in a pool's queue. A pool moves its limit up and down, and with it the wait;
-// a route that shares the resource follows. The zero Link is ready.
-type Link struct {
+// Correlation finds out whether a route waits in a pool's queue. A pool moves its limit up and down, and with it the wait;
+// a route that shares the resource follows. The zero Correlation is ready.
+type Correlation struct {
 	pool  *Pool
 	epoch uint32
-	trend trend
+	fit   regression
 }
 
-// Relation is a Link's verdict.
+// Relation is a Correlation's answer.
 type Relation uint8
 
-// The verdicts.
+// The relations.
 const (
 	Unknown Relation = iota
 	Shared
@@ -36,26 +36,26 @@ const (
 
 // Wait is how long a request that joins the given number in flight would wait for the pool's resource.
 func (p *Pool) Wait(inFlight int) seconds {
-	return max(0, float64(inFlight-p.standing.count)/p.rate-p.Latency())
+	return max(0, float64(inFlight-p.longPolls.count)/p.rate-p.Latency())
 }
 
 // Waited takes the latency of a member's request that was admitted when Wait was as given.
 func (p *Pool) Waited(m *Member, wait, latency seconds) {
-	p.waits.fade(longestLink)
+	p.waits.fade(longestCorrelation)
 	p.waits.add(wait, latency-math.Exp(m.usual))
 }
 
-// forgetLinks is for when the expected waits have proved wrong.
-func (p *Pool) forgetLinks() { p.epoch, p.waits = p.epoch+1, trend{} }
+// forgetCorrelations is for when the expected waits have proved wrong.
+func (p *Pool) forgetCorrelations() { p.epoch, p.waits = p.epoch+1, regression{} }
 
 // Add is Waited for one route, which has the given number still in flight.
-func (l *Link) Add(p *Pool, wait, latency seconds, running int) Relation {
-	if l.pool != p || l.epoch != p.epoch {
-		*l = Link{pool: p, epoch: p.epoch}
+func (c *Correlation) Add(p *Pool, wait, latency seconds, running int) Relation {
+	if c.pool != p || c.epoch != p.epoch {
+		*c = Correlation{pool: p, epoch: p.epoch}
 	}
-	t := &l.trend
-	t.fade(longestLink)
-	if t.add(wait, latency); int(t.count)%linkStep != 0 || !p.Settled() || !p.proven {
+	t := &c.fit
+	t.fade(longestCorrelation)
+	if t.add(wait, latency); int(t.count)%correlationStep != 0 || !p.Settled() || !p.proven {
 		return Unknown
 	}
 	slope, noise := t.slope()
@@ -72,9 +72,9 @@ func (l *Link) Add(p *Pool, wait, latency seconds, running int) Relation {
 	return Unknown
 }
 
-// Evidence is the case for joining the pool, after a verdict of Shared.
-func (l *Link) Evidence(inFlight int) *Evidence {
-	t := &l.trend
+// Evidence is the case for joining the pool, once the Relation is Shared.
+func (c *Correlation) Evidence(inFlight int) *Evidence {
+	t := &c.fit
 	slope, _ := t.slope()
-	return &Evidence{Reason: SlowedWith, usual: max(t.y-slope*t.x, t.y/leap/leap) / t.count, crowd: inFlight}
+	return &Evidence{Reason: SlowedWith, usual: max(t.y-slope*t.x, t.y/leap/leap) / t.count, inFlight: inFlight}
 }

@@ -2,13 +2,13 @@ package pressure
 
 import "os"
 
-// Sweep returns once the requests that have already reached the process have had a turn on a CPU, so the time that it
-// takes is their lag. The runtime's own figure will not do: it takes ready connections from the kernel 128 at a time,
-// so a long backlog stays there, out of its sight. Sweep goes to the back of the same line, by making a pipe ready and
-// waiting to be told.
+// Yield returns once the requests that have already reached the process have had a turn on a CPU, so the time that it
+// takes is their lag. Neither runtime.Gosched nor the runtime's own figure will do: the runtime takes ready connections
+// from the kernel 128 at a time, so a long backlog stays there, out of its sight. Yield goes to the back of the same
+// line, by making a pipe ready and waiting to be told.
 //
 // It returns at once where there is no pipe to be had, or the poller does not take pipes, as on Windows.
-func Sweep() {
+func Yield() {
 	from, to, err := os.Pipe()
 	if err != nil {
 		return

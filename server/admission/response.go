@@ -16,8 +16,8 @@ import (
 // longestRequestID has room for a UUID, a W3C traceparent or a load balancer's trace ID.
 const longestRequestID = 128
 
-// answer is the part of a refusal that is the same each time.
-type answer struct {
+// template is the part of a refusal's response that is the same each time.
+type template struct {
 	problem.Problem
 	// opening is the body up to the wait, which comes last with the request ID.
 	opening string
@@ -32,30 +32,30 @@ var details = map[Reason]string{
 	ReasonShutdown: "The server is shutting down.",
 }
 
-// answers is prepared ahead because refusing is what an overloaded server does most.
-var answers = func() map[Reason]answer {
-	prepared := map[Reason]answer{}
+// templates are prepared ahead because refusing is what an overloaded server does most.
+var templates = func() map[Reason]template {
+	prepared := map[Reason]template{}
 	for reason := range details {
-		prepared[reason] = newAnswer(reason, "")
+		prepared[reason] = newTemplate(reason, "")
 	}
 	return prepared
 }()
 
-func newAnswer(reason Reason, detail string) answer {
+func newTemplate(reason Reason, detail string) template {
 	p := problem.Problem{Status: http.StatusTooManyRequests, Detail: cmp.Or(detail, details[reason], "The request was not started."), Reason: string(reason)}
 	if reason == ReasonMemory || reason == ReasonShutdown {
 		p.Status = http.StatusServiceUnavailable
 	}
-	return answer{p, strings.TrimSuffix(string(p.JSON()), "}") + `,"retryAfterMs":`}
+	return template{p, strings.TrimSuffix(string(p.JSON()), "}") + `,"retryAfterMs":`}
 }
 
-// write sends the refusal. detail and the level field may be empty.
-func (v verdict) write(w http.ResponseWriter, r *http.Request, detail, level string) {
-	p, prepared := answers[v.reason]
-	if !prepared || detail != "" {
-		p = newAnswer(v.reason, detail)
+// write sends the refusal. The level field may be empty.
+func (f *Refusal) write(w http.ResponseWriter, r *http.Request, level string) {
+	p, prepared := templates[f.Reason]
+	if !prepared || f.Detail != "" {
+		p = newTemplate(f.Reason, f.Detail)
 	}
-	ms := max(1, int64(math.Ceil(v.wait*1000-1e-6)))
+	ms := max(1, int64(math.Ceil(f.RetryAfter.Seconds()*1000-1e-6)))
 
 	// One allocation holds the body and the header's values; another, the text that they share.
 	space := new(struct {

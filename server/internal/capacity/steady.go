@@ -51,8 +51,8 @@ func (p *Pool) concurrencyFor(slowness float64, s sample) float64 {
 	return s.concurrency() + p.throughput(s)*s.typical()*(slowness/s.slowness()-1)
 }
 
-// hold takes a request into the window, and moves the limit when that is full.
-func (p *Pool) hold(now seconds, m Mark, latency seconds) {
+// addToWindow takes a request that has ended, and moves the limit when that is full.
+func (p *Pool) addToWindow(now seconds, m PoolMark, latency seconds) {
 	if p.window.unsettled > 0 {
 		p.window.unsettled--
 		return
@@ -100,9 +100,9 @@ func (p *Pool) steer(now seconds, ended float64) {
 	}
 }
 
-// startHolding ends a probe or a rise. The first requests to end after it are from before, or else the quick ones.
-func (p *Pool) startHolding(target float64) {
-	p.phase, p.window, p.delivered = holding, window{unsettled: p.limit + int(target)}, count{}
+// startSteady ends a probe or a rise. The first requests to end after it are from before, or else the quick ones.
+func (p *Pool) startSteady(target float64) {
+	p.phase, p.window, p.delivered = steady, window{unsettled: p.limit + int(target)}, counter{}
 	p.setTarget(target)
 	p.checked, p.rate = p.target, p.throughput(p.before)
 }

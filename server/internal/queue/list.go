@@ -1,14 +1,14 @@
 package queue
 
-// Class orders waiters: by priority, and then by standing.
+// Class orders waiters: by priority, and then by usage.
 type Class uint8
 
-// Priorities is how many there are. 0 is the lowest.
-const Priorities = 3
+const (
+	priorities = 3 // 0 is the lowest
+	classes    = priorities * usages
+)
 
-const classes = Priorities * standings
-
-func classOf(priority int, s standing) Class { return Class(standings*priority) + Class(s) }
+func classOf(priority int, u usage) Class { return Class(usages*priority) + Class(u) }
 
 // Waiter is a request in a Queue.
 type Waiter[T any] struct {
@@ -23,15 +23,15 @@ type Waiter[T any] struct {
 	older, newer *Waiter[T]
 }
 
-// line is the waiters of one class. It is linked through them, so one that leaves is removed in constant time.
-type line[T any] struct {
+// list is the waiters of one class. It is linked through them, so one that leaves is removed in constant time.
+type list[T any] struct {
 	oldest, newest *Waiter[T]
 	length         int
 }
 
 // Push adds a waiter that Screen has let by.
 func (q *Queue[T]) Push(w *Waiter[T]) {
-	l := &q.lines[w.Class]
+	l := &q.lists[w.Class]
 	if w.older = l.newest; w.older != nil {
 		w.older.newer = w
 	} else {
@@ -43,7 +43,7 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 }
 
 func (q *Queue[T]) remove(w *Waiter[T]) {
-	l := &q.lines[w.Class]
+	l := &q.lists[w.Class]
 	if w.older != nil {
 		w.older.newer = w.newer
 	} else {
@@ -65,7 +65,7 @@ func (q *Queue[T]) Len() int { return q.length }
 // Extract removes the chosen waiters, and returns them with the highest class first.
 func (q *Queue[T]) Extract(chosen func(T) bool) (taken []*Waiter[T]) {
 	for c := classes - 1; c >= 0; c-- {
-		for next := q.lines[c].oldest; next != nil; {
+		for next := q.lists[c].oldest; next != nil; {
 			w := next
 			if next = w.newer; chosen(w.Request) {
 				q.remove(w)
@@ -78,7 +78,7 @@ func (q *Queue[T]) Extract(chosen func(T) bool) (taken []*Waiter[T]) {
 
 // ahead is how many waiters would be served before a newcomer of class c.
 func (q *Queue[T]) ahead(c Class) (count int) {
-	for _, l := range q.lines[c:] {
+	for _, l := range q.lists[c:] {
 		count += l.length
 	}
 	return count
@@ -87,14 +87,14 @@ func (q *Queue[T]) ahead(c Class) (count int) {
 // highest and lowest are the classes at either end of a queue that is not empty.
 func (q *Queue[T]) highest() Class {
 	c := Class(classes - 1)
-	for q.lines[c].length == 0 {
+	for q.lists[c].length == 0 {
 		c--
 	}
 	return c
 }
 
 func (q *Queue[T]) lowest() (c Class) {
-	for q.lines[c].length == 0 {
+	for q.lists[c].length == 0 {
 		c++
 	}
 	return c
