@@ -26,7 +26,7 @@ func (x *requestContext) Value(key any) any {
 }
 
 func (x *requestContext) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
-	x.writer = responseWriter{ResponseWriter: w, ctx: x}
+	x.writer.ResponseWriter, x.writer.ctx = w, x
 	x.request = *r.WithContext(x)
 	if r.Body != nil && r.Body != http.NoBody {
 		x.request.Body = &requestBody{r.Body, &x.permit}
@@ -45,6 +45,7 @@ func (x *requestContext) serve(next http.Handler, w http.ResponseWriter, r *http
 			r.MultipartForm = x.request.MultipartForm
 		}
 	}()
+	defer x.writer.stopBuffering()
 	next.ServeHTTP(&x.writer, &x.request)
 	x.writer.setLevel()
 	if w := &x.writer; x.Err() == nil {
@@ -58,7 +59,7 @@ func (x *requestContext) serve(next http.Handler, w http.ResponseWriter, r *http
 func (x *requestContext) callerNow() Caller {
 	caller := x.caller
 	if caller.Budget != 0 {
-		caller.Budget = max(1, caller.Budget-duration(x.permit.controller.now()-x.permit.admittedAt))
+		caller.Budget = max(1, caller.Budget-x.permit.age())
 	}
 	return caller
 }

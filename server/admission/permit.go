@@ -1,6 +1,10 @@
 package admission
 
-import "github.com/flyball/flyball/server/internal/capacity"
+import (
+	"time"
+
+	"github.com/flyball/flyball/server/internal/capacity"
+)
 
 // Permit is a slot. Call Release or Discard when the work ends; later calls do nothing, and neither does a call on
 // the zero Permit that comes with an error. Do not copy it.
@@ -39,6 +43,8 @@ func (c *controller) admit(now seconds, r *request, p *Permit) {
 		c.beginMeasuring(now, &p.measurement)
 	}
 }
+
+func (p *Permit) age() time.Duration { return duration(p.controller.now() - p.admittedAt) }
 
 func (p *Permit) end(served bool) {
 	c := p.controller

@@ -14,8 +14,8 @@ const (
 	// leastStreamGrace is the least time that a handler has to return after its first flush. A proxy flushes every
 	// response of unknown length, so a flush alone does not make a stream.
 	leastStreamGrace = 10 * time.Millisecond
-	// buffered is how much of a response net/http takes without touching the connection.
-	buffered = 2048
+	// bufferSize is how much of a response net/http takes without touching the connection.
+	bufferSize = 2048
 )
 
 // responseWriter adds the level as the header goes out, notices streams, and stops the request's clock while the
@@ -23,11 +23,18 @@ const (
 // but costs more than the rest of the middleware together.
 type responseWriter struct {
 	http.ResponseWriter
-	ctx     *requestContext
-	field   [1]string
-	status  int
-	written int
-	grace   *time.Timer
+	ctx   *requestContext
+	field [1]string
+	grace *time.Timer
+
+	// buffer joins the small writes that follow the first bufferSize bytes. Stopping the clock for each of a
+	// template's would cost more than the template.
+	buffer     []byte
+	unbuffered bool
+
+	// These are small to keep a requestContext within the allocator's 640 bytes.
+	status  uint16
+	written uint16 // up to just past bufferSize
 }
 
 // setLevel sets the level, once. If a service behind a proxy has set a higher one, that stays.
@@ -43,60 +50,85 @@ func (w *responseWriter) setLevel() {
 	w.ctx.permit.controller.setPageLevel(header, &w.ctx.request)
 }
 
-// mayBlock prepares to write, and reports whether the clock was stopped for it.
-func (w *responseWriter) mayBlock(length int) bool {
+// mayBuffer is false where the length is declared, since net/http drops the whole of a write that would pass it.
+func (w *responseWriter) mayBuffer(length int) bool {
+	return w.written > bufferSize && len(w.buffer)+length <= bufferSize && !w.unbuffered &&
+		(len(w.buffer) > 0 || w.Header()["Content-Length"] == nil)
+}
+
+// send writes out the buffer and then calls write. It stops the clock if they may have to wait for the client.
+func (w *responseWriter) send(length int, write func() error) (err error) {
 	w.setLevel()
-	w.written = min(w.written+length, buffered+1)
-	return w.written > buffered && w.ctx.permit.pause(forClient)
+	w.written = uint16(min(int(w.written)+length, bufferSize+1))
+	if w.written > bufferSize && w.ctx.permit.pause(forClient) {
+		defer w.ctx.permit.resume(forClient)
+	}
+	if pending := w.buffer; len(pending) > 0 {
+		w.buffer = pending[:0]
+		_, err = w.ResponseWriter.Write(pending)
+	}
+	if err == nil {
+		err = write()
+	}
+	w.unbuffered = w.unbuffered || err != nil // so that each later write fails too
+	return err
+}
+
+// stopBuffering is for when something else may write next.
+func (w *responseWriter) stopBuffering() {
+	if len(w.buffer) > 0 {
+		_ = w.send(0, func() error { return nil }) // The next write will meet the same error.
+	}
+	w.unbuffered = true
 }
 
 func (w *responseWriter) WriteHeader(status int) {
 	if status >= http.StatusOK {
-		w.status = status
+		w.status = uint16(status)
 		w.setLevel()
 	}
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *responseWriter) Write(data []byte) (int, error) {
-	if w.mayBlock(len(data)) {
-		defer w.ctx.permit.resume(forClient)
+func (w *responseWriter) Write(data []byte) (n int, err error) {
+	if w.mayBuffer(len(data)) {
+		w.buffer = append(w.buffer, data...)
+		return len(data), nil
 	}
-	return w.ResponseWriter.Write(data)
+	err = w.send(len(data), func() (err error) { n, err = w.ResponseWriter.Write(data); return })
+	return n, err
 }
 
-func (w *responseWriter) WriteString(text string) (int, error) {
-	if w.mayBlock(len(text)) {
-		defer w.ctx.permit.resume(forClient)
+func (w *responseWriter) WriteString(text string) (n int, err error) {
+	if w.mayBuffer(len(text)) {
+		w.buffer = append(w.buffer, text...)
+		return len(text), nil
 	}
-	return io.WriteString(w.ResponseWriter, text)
+	err = w.send(len(text), func() (err error) { n, err = io.WriteString(w.ResponseWriter, text); return })
+	return n, err
 }
 
 // ReadFrom keeps sendfile working.
-func (w *responseWriter) ReadFrom(source io.Reader) (int64, error) {
-	if w.mayBlock(buffered + 1) {
-		defer w.ctx.permit.resume(forClient)
-	}
-	return io.Copy(w.ResponseWriter, source)
+func (w *responseWriter) ReadFrom(source io.Reader) (n int64, err error) {
+	err = w.send(bufferSize+1, func() (err error) { n, err = io.Copy(w.ResponseWriter, source); return })
+	return n, err
 }
 
 func (w *responseWriter) Flush() { _ = w.FlushError() }
 
 func (w *responseWriter) FlushError() error {
-	if x := w.ctx; w.grace == nil {
-		grace := max(leastStreamGrace, duration(x.permit.controller.now()-x.permit.admittedAt))
+	if permit := &w.ctx.permit; w.grace == nil {
+		grace := max(leastStreamGrace, permit.age())
 		if strings.HasPrefix(w.Header().Get("Content-Type"), "text/event-stream") {
-			x.permit.stream()
+			permit.stream()
 		}
-		w.grace = time.AfterFunc(grace, x.permit.stream)
+		w.grace = time.AfterFunc(grace, permit.stream)
 	}
-	if w.mayBlock(0) {
-		defer w.ctx.permit.resume(forClient)
-	}
-	return w.responseController().Flush()
+	return w.send(0, w.responseController().Flush)
 }
 
 func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	w.stopBuffering()
 	conn, buffers, err := w.responseController().Hijack()
 	if err == nil {
 		w.ctx.permit.stream()
@@ -130,7 +162,10 @@ func (w *responseWriter) SetWriteDeadline(t time.Time) error {
 func (w *responseWriter) EnableFullDuplex() error { return w.responseController().EnableFullDuplex() }
 
 // Unwrap leads to the writer underneath, for whatever else that can do.
-func (w *responseWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *responseWriter) Unwrap() http.ResponseWriter {
+	w.stopBuffering()
+	return w.ResponseWriter
+}
 
 func (w *responseWriter) responseController() *http.ResponseController {
 	return http.NewResponseController(w.ResponseWriter)
