@@ -20,7 +20,7 @@ import (
 func scrapeJobs(t *testing.T, stats jobs.Stats) map[string]float64 {
 	registry := prometheus.NewPedanticRegistry()
 	for _, name := range []string{"a", "b"} {
-		require.NoError(t, registry.Register(&jobsCollector{name, func() jobs.Stats { return stats }}))
+		require.NoError(t, registry.Register(collector("jobs", name, func(m scrape) { m.jobs(stats) })))
 	}
 	problems, err := testutil.GatherAndLint(registry)
 	require.NoError(t, err)
