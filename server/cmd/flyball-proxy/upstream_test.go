@@ -65,6 +65,29 @@ func TestTheServicesOwnQuotaAndHigherLevelAreKept(t *testing.T) {
 	assert.Equal(t, []string{"level=0.99"}, response.Header.Values("Backpressure"))
 }
 
+func TestAPageGetsTheLevelBesideTheServicesOwnServerTiming(t *testing.T) {
+	const theirs = "db;dur=3, cache;desc=hit"
+	g := start(t, "", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/hinted" {
+			w.WriteHeader(http.StatusEarlyHints)
+		}
+		w.Header().Set("Server-Timing", theirs)
+	})
+	for _, path := range []string{"/", "/healthz", "/hinted"} {
+		c := g.open("GET "+path, "Accept: text/html,*/*;q=0.8")
+		response := c.response()
+		if response.StatusCode == http.StatusEarlyHints {
+			response = c.response()
+		}
+		timings := response.Header.Values("Server-Timing")
+		require.Len(t, timings, 2, path)
+		assert.Equal(t, theirs, timings[0], path)
+		assert.Regexp(t, `^backpressure;desc="level=[01]\.\d\d"$`, timings[1], path)
+	}
+	response, _ := g.ask("GET /", "Accept: */*")
+	assert.Equal(t, []string{theirs}, response.Header.Values("Server-Timing"))
+}
+
 func TestInterimAnswersPassAndCostTheFinalOneNoField(t *testing.T) {
 	g := start(t, "--quota 5/1h --cors *", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/healthz" { // which spends no quota
