@@ -43,7 +43,7 @@ func (c cost) String() string {
 
 func run(ctx context.Context, r *report.Report) error {
 	r.Text("Nanoseconds / allocations for one call around no work: the best of %d interleaved rounds of %d calls, on %d CPUs. "+
-		"Flyball times every call; failsafe-go's bulkhead is a bare semaphore, which times none. "+
+		"Flyball times every call; failsafe-go's bulkhead is a bare semaphore, which times none: the two readings of the clock are half of Flyball's time there. "+
 		"Middleware writes to a reused header map. Flyball's admitted response carries its level, and its refusal has six "+
 		"fields and a JSON body where the peers' have two and a line of text. In the contended and held rows the peers' "+
 		"limits are pinned high enough that they refuse nothing.", rounds, calls, runtime.GOMAXPROCS(0))
@@ -77,7 +77,7 @@ func run(ctx context.Context, r *report.Report) error {
 		}
 	}
 	r.Table([]string{"Call", "Flyball", "failsafe-go", "go-concurrency-limits", "Over failsafe-go"}, table)
-	return nil
+	return healthyServer(ctx, r)
 }
 
 func measure(build contender, goroutines int) cost {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,7 +39,8 @@ var rows = []row{
 		contenders: [3]contender{admitFlyball, admitFailsafe(0), admitLimits(0)}},
 	{name: "The same, 64 goroutines", goroutines: 64,
 		contenders: [3]contender{admitFlyball, admitFailsafe(roomy), admitLimits(roomy)}},
-	{name: "The same, a million paths", goroutines: 1, contenders: [3]contender{admitAnyPath}},
+	{name: "The same, a million paths", goroutines: 1, contenders: [3]contender{admitPaths(slugs)}},
+	{name: "The same, a path of 100 segments", goroutines: 1, contenders: [3]contender{admitPaths(func() []string { return []string{strings.Repeat("/folder", 100)} })}},
 	{name: "The same, observing", goroutines: 1, contenders: [3]contender{admitObserving}},
 	{name: "Middleware, refusing", goroutines: 1, most: 1, contenders: [3]contender{refuseFlyball, refuseFailsafe, refuseLimits}},
 	{name: "The same, 64 goroutines", goroutines: 64, contenders: [3]contender{refuseFlyball, refuseFailsafe, refuseLimits}},
@@ -175,12 +177,14 @@ var slugs = sync.OnceValue(func() (paths []string) {
 	return paths
 })
 
-func admitAnyPath() (func() func(), func()) {
-	limited, paths, next := flyball(admission.Config{}).Middleware(answer), slugs(), 0
-	return serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.URL.Path, next = paths[next], (next+1)%len(paths)
-		limited.ServeHTTP(w, r)
-	}), true), func() {}
+func admitPaths(list func() []string) contender {
+	return func() (func() func(), func()) {
+		limited, paths, next := flyball(admission.Config{}).Middleware(answer), list(), 0
+		return serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.URL.Path, next = paths[next], (next+1)%len(paths)
+			limited.ServeHTTP(w, r)
+		}), true), func() {}
+	}
 }
 
 func admitFailsafe(pinned uint) contender {
