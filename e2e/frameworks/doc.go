@@ -1,3 +1,3 @@
-// Package frameworks runs admission with Gin, gRPC and Connect, and holds the interceptor of docs/operations.md. It is a
-// module of its own, so that Flyball's users do not get those as dependencies.
+// Package frameworks runs admission with Gin, gRPC and Connect, and holds the interceptor that docs/go-api.md links to.
+// It is a module of its own, so that Flyball's users do not get those as dependencies.
 package frameworks

@@ -14,7 +14,11 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// Admit returns options for grpc.NewServer. clientOf names a call's account, or returns "".
+// Admit returns options for grpc.NewServer that admit calls, with each method as a route. clientOf names a call's
+// account, or returns "". Put your authentication's interceptors first, so that it can be trusted.
+//
+// A refused call was not started, so a client's retry policy may list RESOURCE_EXHAUSTED for any method whose handler
+// does not return that code itself. The client then waits for as long as the pushback says.
 func Admit(limiter *admission.Limiter, clientOf func(context.Context) string) []grpc.ServerOption {
 	callerOf := func(ctx context.Context, method string) admission.Caller {
 		if strings.HasPrefix(method, "/grpc.health.v1.Health/") {

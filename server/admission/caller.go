@@ -14,7 +14,7 @@ const (
 	Low Priority = iota - 1
 	Normal
 	High
-	// Exempt requests are never queued or refused, take no slot and are no latency sample.
+	// Exempt requests are never queued or refused, even after Close. They take no slot and are no latency sample.
 	Exempt
 )
 

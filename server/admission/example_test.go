@@ -43,7 +43,7 @@ func Example_proxy() {
 	defer limiter.Close()
 	handler := limiter.Middleware(&httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target); r.SetXForwarded() },
-		Transport: &http.Transport{MaxIdleConnsPerHost: 1000},
+		Transport: &http.Transport{MaxIdleConnsPerHost: 1000}, // The default of 2 would reconnect for most requests.
 	})
 
 	response := httptest.NewRecorder()

@@ -5,8 +5,13 @@ import "net/http"
 // Middleware admits or refuses each request to next, and puts its route's level on every response. A page also gets
 // the fullest route's level in Server-Timing, where its script can read it before it has made any request.
 //
-// Put CORS handling outside it, so that refusals can be read cross-origin; see ExposedHeaders. Time spent waiting for
-// the client to send or to take a body is not latency, and a stream holds no slot.
+// Put CORS handling outside it, so that refusals can be read cross-origin; see ExposedHeaders.
+//
+// A request that waits for its client to send or take a body lends out its route's slot, and that time is not latency.
+// A stream gives up its slots for good: on Hijack, on flushing text/event-stream, or on running as long again after any
+// other flush. A panic, a 429, a 5xx or a cancelled request counts as Permit.Discard does.
+//
+// The handler's ResponseWriter has every method of net/http's own, and may hold back 2 KiB more until a flush.
 func (l *Limiter) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		priority := l.config.Classify(r)

@@ -39,7 +39,7 @@ func (f *Refusal) Error() string {
 }
 
 // ServeHTTP writes the refusal: its status, Retry-After, Retry-After-Ms, X-Request-Id, Cache-Control: no-store and an
-// RFC 9457 body.
+// RFC 9457 body. A gRPC, gRPC-Web or Connect call is answered in its own protocol.
 func (f *Refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.write(w, r, "")
 }

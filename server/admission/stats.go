@@ -26,7 +26,7 @@ type Stats struct {
 	InFlight int
 	Queued   int
 
-	// QueueAge is how long the requests admitted in the last few seconds had waited.
+	// QueueAge is how long the requests admitted in the last 2.5 to 5 s had waited, to within 10%.
 	QueueAge Percentiles
 	// Drain is how long the work in flight and queued would take to finish if no more came.
 	Drain time.Duration
@@ -40,7 +40,8 @@ type Stats struct {
 	Memory float64
 	CPU    time.Duration
 
-	// Routes has the busy routes, at most 64, and "(other)" for all the rest, in order of name. A Bulkhead has none.
+	// Routes has the busy routes, at most 64, and "(other)" for all the rest, in order of name. A route is busy from an
+	// eighth of the arrivals, or eight requests in flight. A Bulkhead has none.
 	Routes []RouteStats
 	// QuotaStore is nil without a Quota.Store.
 	QuotaStore *QuotaStoreStats
@@ -69,8 +70,9 @@ type RouteStats struct {
 // State is how far a route is held back: "free", "trial" or "limited".
 type State = capacity.State
 
-// The states. A Free route is never held back. On Trial its requests wait, to see whether that lowers latency.
-// If it does the route is Limited, and a lasting excess is refused.
+// The states. A Free route has no limit of its own. On Trial its requests wait, to see whether that lowers latency, and
+// are refused only past MaxQueue, a MaxWait that was set, or their budget. If it does the route is Limited, and a
+// lasting excess is refused.
 const (
 	Free    = capacity.Free
 	Trial   = capacity.Trial

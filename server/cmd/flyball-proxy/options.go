@@ -40,13 +40,13 @@ type setting struct {
 
 // settings are applied in this order.
 var settings = []setting{
-	{name: "upstream", value: "URL", help: "The service, as http://, https:// or h2c://. Required",
+	{name: "upstream", value: "URL", help: "Required. The service, as http://, https://, or h2c:// for HTTP/2 without TLS. A path is put before each request's",
 		set: func(o *options, text string) (err error) { o.upstream, err = parseUpstream(text); return }},
-	{name: "addr", value: "HOST:PORT", help: "Where to listen; :8080 is every interface. Default: " + defaultAddr,
+	{name: "addr", value: "HOST:PORT", help: "Where to listen, for HTTP/1.1 and HTTP/2 without TLS; :8080 is every interface. Default: " + defaultAddr,
 		set: func(o *options, text string) (err error) { o.addr, err = parseAddr(text); return }},
 	{name: "observe", help: "Hold nothing back, and estimate what would have been refused",
 		set: func(o *options, text string) (err error) { o.observe, err = parseSwitch(text); return }},
-	{name: "client-key", value: "ip|header:NAME", help: "What tells clients apart, for fairness and the quota. Default with --quota: ip",
+	{name: "client-key", value: "ip|header:NAME", help: "What tells clients apart, for fairness and the quota. Without the field, the address does. Default with --quota: ip",
 		set: func(o *options, text string) (err error) {
 			o.keyed = true
 			o.keyHeader, err = parseClientKey(text)
@@ -58,7 +58,7 @@ var settings = []setting{
 			o.trusted = append(o.trusted, network)
 			return err
 		}},
-	{name: "quota", value: "100/1m", help: "The requests that one client may send at once, and again in each such time",
+	{name: "quota", value: "100/1m", help: "The requests that one client may send at once, and again in each such time. Also 5/s or 10000/day",
 		set: func(o *options, text string) (err error) {
 			o.keyed = true
 			o.quota, err = parseQuota(text)
@@ -66,7 +66,7 @@ var settings = []setting{
 		}},
 	{name: "quota-name", value: "NAME", help: "Keeps this quota apart from other services' in the same Redis",
 		set: func(o *options, text string) error { o.quotaName = text; return nil }},
-	{name: "redis", value: "URL", help: "Share the quota with other proxies, through Redis or Valkey",
+	{name: "redis", value: "URL", help: "Share the quota with other proxies, through Redis or Valkey: redis://:password@host:6379/0, rediss:// or unix:///path",
 		set: func(o *options, text string) (err error) {
 			if o.quota.Limit == 0 {
 				return errors.New("there is no --quota to share")
@@ -75,15 +75,15 @@ var settings = []setting{
 			o.quota.Store = o.store
 			return err
 		}},
-	{name: "route-header", value: "NAME", help: "A request field that names the route, where the path does not",
+	{name: "route-header", value: "NAME", help: "A request field that names the route, where the path does not, such as X-Apollo-Operation-Name",
 		set: func(o *options, text string) (err error) { o.routeHeader, err = parseFieldName(text); return }},
-	{name: "cors", value: "ORIGIN", list: true, help: "Let pages on this origin call the service, with cookies; * is any origin, without",
+	{name: "cors", value: "ORIGIN", list: true, help: "Let pages on https://app.example or https://*.app.example call the service, with cookies; * is any origin, without",
 		set: func(o *options, text string) error {
 			origin, err := parseOrigin(text)
 			o.origins = append(o.origins, origin)
 			return err
 		}},
-	{name: "metrics-addr", value: "HOST:PORT", help: "Serve Prometheus metrics here, at /metrics",
+	{name: "metrics-addr", value: "HOST:PORT", help: "Serve Prometheus metrics here, at /metrics: the limiter's, with name=\"proxy\", and the process's",
 		set: func(o *options, text string) (err error) { o.metricsAddr, err = parseAddr(text); return }},
 }
 
@@ -99,7 +99,7 @@ Passes requests to one HTTP service, at the load that it can finish.
 Example:
   flyball-proxy --upstream http://127.0.0.1:3000 --addr :8080 --quota 100/1m
 
-Flags, and their environment variables. A flag wins over its variable.
+Flags, and their environment variables. A flag wins over its variable, and an empty value is the default.
 `
 	for _, s := range settings {
 		if s.list {

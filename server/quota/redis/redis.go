@@ -1,4 +1,6 @@
-// Package redis shares a quota among processes, through Redis or Valkey.
+// Package redis shares a quota among processes, through Redis 5 or later, or Valkey. It is tested on Redis 7.
+// An ACL must allow EVALSHA, EVAL, TIME, GET and SET on keys that begin "flyball:quota:". A client's key expires once its
+// quota is whole again.
 //
 //	store, err := redis.Open("redis://localhost:6379", "shop")
 //	if err != nil {
