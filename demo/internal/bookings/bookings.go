@@ -42,6 +42,9 @@ type Booking struct {
 	Account string `json:"account"`
 	City    int64  `json:"city"`
 	Nights  int64  `json:"nights"`
+	// Ref is the caller's own name for it, by which a page knows in the list a booking whose answer it has not heard.
+	// A booking that was given none is listed with its job's ID.
+	Ref string `json:"ref,omitempty"`
 }
 
 // Service accepts, applies and lists bookings.

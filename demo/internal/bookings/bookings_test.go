@@ -105,6 +105,7 @@ func TestOneBookingHoweverItIsSpelled(t *testing.T) {
 	var list page
 	require.NoError(t, json.Unmarshal(f.get(listPath+"?account=Jos%C3%A9+M").Body.Bytes(), &list))
 	require.Len(t, list.Bookings, 1)
+	assert.Equal(t, location, statusPath+list.Bookings[0].Ref)
 	assert.JSONEq(t, fmt.Sprintf(`{"state":"done","attempts":1,"result":{"id":%d,"account":"josé m","city":7,"nights":2}}`, list.Bookings[0].ID),
 		f.get(location).Body.String())
 }
@@ -132,6 +133,7 @@ func TestBadInputNamesTheField(t *testing.T) {
 			`{"account":"a","city":7}`, with(a, "7", "0"), with(a, "7", "-1"), with(a, "7", "2.5"), with(a, "7", "3651"),
 			with(a, "7", `"1.000"`), with(a, "7", "null"), with(a, "7", `2,"Nights":3`),
 		},
+		"ref":    {with(a, "7", `2,"ref":1`), with(a, "7", `2,"ref":"`+strings.Repeat("r", maxRef+1)+`"`)},
 		"guests": {with(a, "7", `2,"guests":3`)},
 	} {
 		for _, body := range bodies {
@@ -148,7 +150,7 @@ func TestBookingsWaitOutAnOutageInOrder(t *testing.T) {
 	f.down.Store(true)
 	var last string
 	for n := 1; n <= 3; n++ {
-		last = f.book(fmt.Sprint(n), fmt.Sprintf(`{"account":"a","city":7,"nights":%d}`, n))
+		last = f.book(fmt.Sprint(n), fmt.Sprintf(`{"account":"a","city":7,"nights":%d,"ref":"r%[1]d"}`, n))
 	}
 	require.Eventually(t, func() bool { return f.config.Queue.Stats().Paused }, time.Minute, 5*time.Millisecond)
 	assert.Equal(t, http.StatusServiceUnavailable, f.get(listPath+"?account=a").Code)
@@ -156,7 +158,7 @@ func TestBookingsWaitOutAnOutageInOrder(t *testing.T) {
 	f.awaitDone(last)
 	bookings, err := selectBookings(t.Context(), f.config.DB, "a", 0, 9)
 	require.NoError(t, err)
-	assert.Equal(t, []Booking{{1, "a", 7, 1}, {2, "a", 7, 2}, {3, "a", 7, 3}}, bookings)
+	assert.Equal(t, []Booking{{1, "a", 7, 1, "r1"}, {2, "a", 7, 2, "r2"}, {3, "a", 7, 3, "r3"}}, bookings)
 }
 
 func TestAJobDeliveredTwiceIsAppliedOnce(t *testing.T) {
@@ -176,7 +178,7 @@ func TestALongListComesInPages(t *testing.T) {
 	var first page
 	require.NoError(t, json.Unmarshal(f.get(listPath+"?account=a").Body.Bytes(), &first))
 	assert.Len(t, first.Bookings, pageSize)
-	assert.JSONEq(t, `{"bookings":[{"id":10001,"account":"a","city":7,"nights":1}]}`,
+	assert.JSONEq(t, `{"bookings":[{"id":10001,"account":"a","city":7,"nights":1,"ref":"10001"}]}`,
 		f.get(fmt.Sprint(listPath, "?account=a&after=", first.After)).Body.String())
 }
 

@@ -15,14 +15,18 @@ import (
 
 const (
 	maxAccount = 254 // characters: the longest email address
+	maxRef     = 64  // bytes
 	maxNights  = 3650
 	maxCity    = 1<<53 - 1 // the largest that JavaScript can hold
 )
 
 func parseBooking(body []byte) (b Booking, err error) {
 	var city, nights json.RawMessage
-	if err := object.Read(body, map[string]any{"account": &b.Account, "city": &city, "nights": &nights}); err != nil {
+	if err := object.Read(body, map[string]any{"account": &b.Account, "city": &city, "nights": &nights, "ref": &b.Ref}); err != nil {
 		return b, err
+	}
+	if len(b.Ref) > maxRef {
+		return b, object.Invalid("ref", "must be at most %d bytes, got %d", maxRef, len(b.Ref))
 	}
 	if b.Account, err = cleanAccount(b.Account); err != nil {
 		return b, err

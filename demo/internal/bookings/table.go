@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// The table's name carries its format version, because the file's user_version belongs to the program.
+// A table's name carries its format version, because the file's user_version belongs to the program.
 // The unique job is what makes a booking that is delivered twice take effect once.
 const schema = `
 CREATE TABLE IF NOT EXISTS bookings_v1 (
@@ -16,7 +16,8 @@ CREATE TABLE IF NOT EXISTS bookings_v1 (
 	city    INTEGER NOT NULL,
 	nights  INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX IF NOT EXISTS bookings_v1_account ON bookings_v1 (account, id)`
+CREATE INDEX IF NOT EXISTS bookings_v1_account ON bookings_v1 (account, id);
+CREATE TABLE IF NOT EXISTS booking_refs_v1 (job TEXT PRIMARY KEY, ref TEXT NOT NULL) STRICT, WITHOUT ROWID`
 
 // synchronousFull is the value of PRAGMA synchronous from which a commit is on disk.
 const synchronousFull = 2
@@ -35,18 +36,28 @@ func prepare(ctx context.Context, db *sql.DB) error {
 
 // insertOnce returns the ID of the job's booking, whether this call stored it or an earlier one did.
 func insertOnce(ctx context.Context, db *sql.DB, job string, b Booking) (id int64, err error) {
-	_, err = db.ExecContext(ctx, `INSERT INTO bookings_v1 (job, account, city, nights) VALUES (?, ?, ?, ?) ON CONFLICT (job) DO NOTHING`,
-		job, b.Account, b.City, b.Nights)
+	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return 0, err
 	}
-	err = db.QueryRowContext(ctx, `SELECT id FROM bookings_v1 WHERE job = ?`, job).Scan(&id)
-	return id, err
+	defer func() { _ = tx.Rollback() }()
+	_, err = tx.ExecContext(ctx, `INSERT INTO bookings_v1 (job, account, city, nights) VALUES (?, ?, ?, ?) ON CONFLICT (job) DO NOTHING`,
+		job, b.Account, b.City, b.Nights)
+	if err == nil && b.Ref != "" {
+		_, err = tx.ExecContext(ctx, `INSERT INTO booking_refs_v1 VALUES (?, ?) ON CONFLICT DO NOTHING`, job, b.Ref)
+	}
+	if err == nil {
+		err = tx.QueryRowContext(ctx, `SELECT id FROM bookings_v1 WHERE job = ?`, job).Scan(&id)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return id, tx.Commit()
 }
 
 func selectBookings(ctx context.Context, db *sql.DB, account string, after int64, limit int) ([]Booking, error) {
-	rows, err := db.QueryContext(ctx, `SELECT id, city, nights FROM bookings_v1 WHERE account = ? AND id > ? ORDER BY id LIMIT ?`,
-		account, after, limit)
+	rows, err := db.QueryContext(ctx, `SELECT id, city, nights, coalesce(ref, job) FROM bookings_v1 LEFT JOIN booking_refs_v1 USING (job)
+		WHERE account = ? AND id > ? ORDER BY id LIMIT ?`, account, after, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +65,7 @@ func selectBookings(ctx context.Context, db *sql.DB, account string, after int64
 	bookings := []Booking{}
 	for rows.Next() {
 		b := Booking{Account: account}
-		if err := rows.Scan(&b.ID, &b.City, &b.Nights); err != nil {
+		if err := rows.Scan(&b.ID, &b.City, &b.Nights, &b.Ref); err != nil {
 			return nil, err
 		}
 		bookings = append(bookings, b)

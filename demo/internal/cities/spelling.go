@@ -9,14 +9,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	// wholeMark starts the term that holds a name with its spaces and punctuation removed.
-	wholeMark = "="
-	// pairMark starts a term that holds two of a name's initials. Thousands of names have a word on any one letter
-	// and few have words on two, so "s d" reads a short list where it would have compared two long ones.
-	pairMark = "+"
-)
-
 // apostrophes are the marks that people and GeoNames put inside a word.
 const apostrophes = "'’‘`´ʻʼʹʾʿ′”"
 
@@ -50,63 +42,17 @@ func words(text string, apostrophe rune) []string {
 	})
 }
 
-// initials returns the first letters of words, in order and once each.
-func initials(words []string) (letters []rune) {
-	for _, word := range words {
-		letters = append(letters, []rune(word)[0])
-	}
-	slices.Sort(letters)
-	return slices.Compact(letters)
+// spellings returns name as it is, and as people without its letters write it.
+func spellings(name string) []string {
+	return []string{name, spelledOut.Replace(strings.ToLower(norm.NFC.String(name)))}
 }
 
-// terms lists what a name is indexed under, separated by spaces.
-func terms(name string) string {
-	var all, whole []string
-	for _, spelling := range []string{name, spelledOut.Replace(strings.ToLower(norm.NFC.String(name)))} {
-		joined := words(spelling, -1)
-		all, whole = append(all, joined...), append(whole, wholeMark+strings.Join(joined, ""))
-		for _, part := range words(spelling, ' ') {
-			if len(part) > 2 { // The "Aquila" of "L'Aquila", but not the "s" of "John's".
-				all = append(all, part)
-			}
+// synonyms returns the ways to write word, itself among them.
+func synonyms(word string) []string {
+	for _, same := range sameWords {
+		if slices.Contains(same, word) {
+			return same
 		}
 	}
-	letters := initials(all)
-	for i, second := range letters {
-		for _, first := range letters[:i] {
-			all = append(all, pairMark+string(first)+string(second))
-		}
-	}
-	all = append(all, whole...)
-	slices.Sort(all)
-	return strings.Join(slices.Compact(all), " ")
-}
-
-// match turns what was typed into an FTS5 expression, or "" if it has no words. A city matches if each word
-// starts one of its own, or if the letters are those of its whole name. Only letters and digits get through, and
-// in quotes, so nothing typed is read as syntax.
-func match(query string) string {
-	typed := words(query, -1)
-	if len(typed) == 0 {
-		return ""
-	}
-	var clauses []string
-	letters := initials(typed)
-	for i, second := range letters[1:] {
-		clauses = append(clauses, `"`+pairMark+string(letters[i])+string(second)+`"`)
-	}
-	for i, word := range typed {
-		if len(word) == 1 && len(letters) > 1 {
-			continue // A pair covers it.
-		}
-		clause := `"` + word + `"*`
-		for _, same := range sameWords {
-			if i < len(typed)-1 && slices.Contains(same, word) {
-				clause = "(" + clause + ` OR "` + strings.Join(same, `" OR "`) + `")`
-			}
-		}
-		clauses = append(clauses, clause)
-	}
-	slices.Sort(clauses)
-	return "(" + strings.Join(slices.Compact(clauses), " AND ") + `) OR "` + wholeMark + strings.Join(typed, "") + `"`
+	return []string{word}
 }

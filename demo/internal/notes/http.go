@@ -65,6 +65,7 @@ func (h Handler) Put(w http.ResponseWriter, r *http.Request) {
 	case ok:
 		problem.JSON(w, http.StatusOK, current)
 	default:
+		w.Header().Set("X-Should-Retry", "false") // A 409 is otherwise taken for a repeat that is still being applied.
 		problem.JSON(w, http.StatusConflict, struct {
 			note
 			Detail string `json:"detail"`

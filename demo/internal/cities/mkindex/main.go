@@ -15,7 +15,7 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: mkindex FILE < cities.json")
 	}
-	var all []cities.City
+	var all []cities.Source
 	if err := json.NewDecoder(os.Stdin).Decode(&all); err != nil {
 		log.Fatal(err)
 	}
