@@ -4,6 +4,7 @@ import wasm from "flyball/flyball.wasm";
 export interface City {
   id: number;
   name: string;
+  region?: string;
   country: string;
   population: number;
 }
@@ -20,7 +21,9 @@ export const searchUrl = (query: string) => `/api/search?q=${encodeURIComponent(
 export const isRefusal = (status: unknown) => status === 429 || status === 503;
 
 const countries = new Intl.DisplayNames("en", { type: "region" });
-export const countryOf = (city: City) => countries.of(city.country) ?? city.country;
+
+/** As in "Illinois, United States". */
+export const placeOf = ({ region, country }: City) => [region, countries.of(country)].filter(Boolean).join(", ");
 
 /** The server's own words for what went wrong. */
 export async function explain(response: Response): Promise<string> {

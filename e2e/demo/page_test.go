@@ -107,6 +107,23 @@ func (p page) click(selector string) {
 	p.do(chromedp.WaitEnabled(chromedp.CSS(selector)), chromedp.Click(chromedp.CSS(selector)))
 }
 
+// clickAt clicks the middle of the element, whether or not it takes clicks.
+func (p page) clickAt(selector string) {
+	p.t.Helper()
+	at := browser.MustCall[[2]float64](p.t, p.Tab, `(selector) => {
+		const { x, y, width, height } = document.querySelector(selector).getBoundingClientRect();
+		return [x + width / 2, y + height / 2];
+	}`, selector)
+	p.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// fill replaces the field's text by typing.
+func (p page) fill(selector, text string) {
+	p.t.Helper()
+	browser.MustCall[chromedp.Void](p.t, p.Tab, `(selector) => document.querySelector(selector).select()`, selector)
+	p.keys(selector, text)
+}
+
 // keys types into the element.
 func (p page) keys(selector, keys string) {
 	p.t.Helper()

@@ -1,26 +1,31 @@
 import { type DevtoolsElement, defineDevtools } from "flyball/devtools";
-import { type City, countryOf, newGovernor } from "../api.js";
+import { type City, placeOf } from "../api.js";
 import { find, show } from "../dom.js";
-import { Bookings } from "./bookings.js";
-import { NoteEditor } from "./note.js";
+import { BookingForm } from "./booking-form.js";
+import { draftListeners } from "./drafts.js";
+import { governor } from "./governor.js";
+import { NoteBox } from "./note-box.js";
 import { startSearch } from "./search.js";
+import { listUnsaved } from "./unsaved.js";
 
-// There is no sign-in: a booking names its account in its body.
-const governor = newGovernor({ outbox: { owner: () => "", onOutcome: (outcome) => bookings.hear(outcome) } });
-const bookings: Bookings = new Bookings(governor);
-const note = new NoteEditor(governor);
+const bookings = new BookingForm();
+const note = new NoteBox();
+let shown: City | undefined;
 
 function openCity(city: City) {
+  shown = city;
   history.replaceState({ city }, ""); // A reload comes back to it.
   show(find("#city-name"), city.name);
   const people = city.population > 0 ? ` · ${city.population.toLocaleString("en")} people` : "";
-  show(find("#city-facts"), countryOf(city) + people);
+  show(find("#city-facts"), placeOf(city) + people);
   find("#city").hidden = false;
   note.open(city.id);
-  bookings.city = city;
+  bookings.open(city);
+  listUnsaved(city, openCity);
 }
 
-startSearch(governor, openCity);
+draftListeners.add(() => listUnsaved(shown, openCity));
+startSearch(openCity);
 if (history.state?.city) openCity(history.state.city);
 
 defineDevtools();

@@ -1,156 +1,185 @@
-import type { Governor } from "flyball";
 import { explain } from "../api.js";
-import { find, show } from "../dom.js";
+import { type Draft, discard, drafts, flush, type Note, type StoredDraft, save } from "./drafts.js";
+import { uniqueName } from "./governor.js";
+import { read } from "./read.js";
 
-interface Note {
-  text: string;
-  version: number;
+/** The server's bound, in characters. A text far past it is too long even to send. */
+const MAX_TEXT = 10_000;
+
+/** What there is to show of a note. */
+export interface NoteView {
+  /** Undefined until it has loaded. */
+  text?: string;
+  state: "" | "loading" | "waiting" | "saved" | "failed";
+  message: string;
+  /** Set if the message offers a text besides the one on show, for {@link OpenNote.choose}. */
+  offer?: string;
+  canRetry?: boolean;
 }
 
-/** An edit as the server takes it. It is also kept in localStorage until it is saved, to outlive an offline tab. */
-interface Draft extends Note {
-  editor: string;
-  edit: number;
-}
-
-/** The most that unbroken typing puts off a save. */
-const MAX_WAIT_MS = 2000;
-
-const DRAFTS = "flyball-demo/v1/note/";
-const draftKey = (city: number) => DRAFTS + city;
-const draftOf = (city: number) =>
-  drafts((storage): Draft | undefined => JSON.parse(storage.getItem(draftKey(city)) ?? "null") ?? undefined);
-
-/** Where storage is blocked or full, a note still saves, and only the spare copy is missing. */
-function drafts<T>(use: (storage: Storage) => T): T | undefined {
-  try {
-    return use(localStorage);
-  } catch {
-    return undefined;
-  }
-}
-
-/** The autosaving note of the city on show. */
-export class NoteEditor {
-  readonly #box = find<HTMLTextAreaElement>("#note");
-  readonly #editor = crypto.getRandomValues(new Uint32Array(3)).join("-");
+/** One city's note, from when it is opened until it is left. */
+export class OpenNote {
+  readonly #editor = uniqueName();
   #edits = 0;
-  #city = 0;
-  /** The version last seen, or undefined until the note has loaded. */
-  #version: number | undefined;
+  /** What the next edit is written over: the saved note, or a draft that was waiting when this was opened. */
+  #base: Note | StoredDraft | undefined;
+  /** The last edit made here, until it is saved. */
   #unsaved: Draft | undefined;
-  /** Someone else's note, which stopped the last save. */
+  /** Someone else's note, which stopped it. */
   #theirs: Note | undefined;
+  readonly #replaces = new Set<string>();
+  #loading: AbortController | undefined;
+  #trouble = "";
+  #closed = false;
 
-  constructor(private readonly governor: Governor) {
-    this.#box.oninput = () => this.#edit();
-    this.#box.onblur = () => governor.flush(`note ${this.#city}`);
-    find("#note-retry").onclick = () => this.#retry();
-    find("#note-mine").onclick = () => this.#resolve(this.#box.value);
-    find("#note-theirs").onclick = () => this.#resolve(this.#theirs?.text ?? "");
-    addEventListener("online", () => {
-      this.#retry();
-      this.#saveOtherDrafts();
+  constructor(
+    readonly city: number,
+    private readonly onChange: () => void,
+  ) {}
+
+  get view(): NoteView {
+    const text = (this.#unsaved ?? this.#base)?.text;
+    const failed = (message: string, more: Partial<NoteView>): NoteView => ({
+      text,
+      state: "failed",
+      message,
+      ...more,
     });
-    addEventListener("offline", () => this.#unsaved && !this.#theirs && this.#show("waiting"));
-    this.#saveOtherDrafts();
-  }
-
-  open(city: number): void {
-    const draft = draftOf(city);
-    this.#city = city;
-    this.#unsaved = draft;
-    this.#version = draft?.version;
-    this.#box.value = draft?.text ?? "";
-    this.#box.readOnly = !draft;
-    this.#retry();
-  }
-
-  #retry() {
-    if (this.#unsaved) void this.#save(this.#city, this.#unsaved);
-    else if (this.#city && this.#version === undefined) void this.#load(this.#city);
-  }
-
-  /** One that meets a conflict is kept, and shown when its city is next opened. */
-  #saveOtherDrafts() {
-    for (const key of drafts(Object.keys) ?? []) {
-      const city = key.startsWith(DRAFTS) ? Number(key.slice(DRAFTS.length)) : 0;
-      const draft = city && city !== this.#city && draftOf(city);
-      if (draft) void this.#save(city, draft);
+    if (text === undefined) return { state: "loading", message: this.#trouble };
+    if (this.#theirs) {
+      return failed(`This note was changed elsewhere, to “${this.#theirs.text}”.`, { offer: this.#theirs.text });
     }
+    if (this.#unsaved && this.#trouble) return failed(this.#trouble, { canRetry: true });
+    const state = this.#unsaved || this.#borrowed ? "waiting" : this.#base?.version ? "saved" : "";
+    const offer = this.#stranded?.text;
+    const message = offer === undefined ? "" : `This text, from another tab or visit, was not saved: “${offer}”.`;
+    return { text, state, message, offer };
   }
 
-  async #load(city: number) {
-    this.#show("loading");
+  /** Shows the newest draft that is waiting, or else the saved note. Once that has loaded or been edited, it stays. */
+  follow(): void {
+    if (this.#unsaved || (this.#base && !this.#borrowed)) return;
+    const waiting = drafts.findLast(({ city, entry }) => city === this.city && entry.state === "waiting");
+    if (waiting) this.#startFrom(waiting);
+    else if (!this.#loading) void this.#load();
+  }
+
+  edit(text: string): void {
+    if (!this.#base) return;
+    this.#stopLoading();
+    if (this.#borrowed) this.#replaces.add(this.#borrowed.entry.id);
+    this.#unsaved = {
+      city: this.city,
+      text,
+      version: this.#base.version,
+      editor: this.#editor,
+      edit: ++this.#edits,
+      replaces: [...this.#replaces],
+    };
+    void this.#save(this.#unsaved);
+    this.onChange();
+  }
+
+  /** Answers the offer: the note is to be `text`. */
+  choose(text: string): void {
+    const stranded = this.#stranded;
+    if (this.#theirs) {
+      this.#base = this.#theirs;
+      this.#theirs = undefined;
+    } else if (stranded) {
+      if (text === this.view.text) return void discard(stranded);
+      this.#replaces.add(stranded.entry.id);
+    }
+    this.edit(text);
+  }
+
+  flush(): void {
+    if (this.#unsaved) flush(this.#unsaved);
+  }
+
+  /** The outbox goes on with what is unsaved. */
+  close(): void {
+    this.#closed = true;
+    this.#stopLoading();
+  }
+
+  get #borrowed() {
+    return this.#base && "entry" in this.#base ? this.#base : undefined;
+  }
+
+  /** Another editor's draft that the server has turned down. */
+  get #stranded() {
+    return drafts.find(
+      ({ city, editor, entry }) =>
+        city === this.city && editor !== this.#editor && entry.state === "failed" && !this.#replaces.has(entry.id),
+    );
+  }
+
+  #startFrom(base: Note) {
+    this.#stopLoading();
+    this.#base = base;
+    this.onChange();
+  }
+
+  #stopLoading() {
+    this.#loading?.abort();
+    this.#loading = undefined;
+    this.#trouble = "";
+  }
+
+  async #load() {
+    this.#loading = new AbortController();
+    const { signal } = this.#loading;
     try {
-      const response = await this.governor.fetch(`/api/notes/${city}`, { latest: "open note", debounce: 0 });
-      if (!response.ok) throw new Error(await explain(response));
-      const note: Note = await response.json();
-      if (city !== this.#city || this.#unsaved) return;
-      this.#version = note.version;
-      this.#box.value = note.text;
-      this.#box.readOnly = false;
-      this.#show(note.version > 0 ? "saved" : "");
+      const onTrouble = (why: string) => this.#complain(`The note has not loaded. ${why} Still trying…`);
+      const note = await read<Note>(`/api/notes/${this.city}`, { signal, onTrouble });
+      if (!signal.aborted) this.#startFrom(note);
     } catch (error) {
-      if (city === this.#city && (error as Error).name !== "AbortError") this.#fail("The note did not load.", error);
+      if (!signal.aborted) this.#complain(`The note did not load. ${(error as Error).message}`);
     }
   }
 
-  #edit() {
-    const draft = { text: this.#box.value, version: this.#version ?? 0, editor: this.#editor, edit: ++this.#edits };
-    this.#unsaved = draft;
-    drafts((storage) => storage.setItem(draftKey(this.#city), JSON.stringify(draft)));
-    if (!this.#theirs) void this.#save(this.#city, draft);
-  }
-
-  #resolve(text: string) {
-    this.#version = this.#theirs?.version;
-    this.#theirs = undefined;
-    this.#box.value = text;
-    this.#box.focus();
-    this.#edit();
-  }
-
-  async #save(city: number, draft: Draft) {
-    const body = JSON.stringify(draft);
-    if (draft === this.#unsaved) this.#show("waiting");
+  async #save(draft: Draft) {
     try {
-      const response = await this.governor.fetch(`/api/notes/${city}`, {
-        method: "PUT",
-        headers: { "Content-Type": "application/json" },
-        body,
-        latest: `note ${city}`,
-        maxWait: MAX_WAIT_MS,
-      });
-      if (!response.ok && response.status !== 409) throw new Error(await explain(response));
-      const note: Note = await response.json();
-      if (response.ok) {
-        drafts((storage) => storage.getItem(draftKey(city)) === body && storage.removeItem(draftKey(city)));
-        if (city === this.#city) this.#version = Math.max(this.#version ?? 0, note.version);
-      }
-      if (draft !== this.#unsaved) return;
-      if (!response.ok) return this.#show("failed", `This note was changed elsewhere, to “${note.text}”.`, note);
-      this.#unsaved = undefined;
-      if (this.#box.value !== note.text) this.#box.value = note.text; // An old draft that its own tab has overtaken.
-      this.#show("saved");
+      const response = await save(draft);
+      if (response.ok || response.status === 409) this.#hear(draft, await response.json(), response.ok);
+      else this.#notSaved(draft, await explain(response));
     } catch (error) {
-      if (draft === this.#unsaved) this.#fail("The note is not saved yet.", error);
+      if ((error as { code?: string }).code === "removed") this.#letGo(draft);
+      else this.#notSaved(draft, [...draft.text].length > MAX_TEXT ? "It is too long." : "The server did not answer.");
     }
   }
 
-  #fail(what: string, error: unknown) {
-    const why = (error as Error).constructor === Error ? (error as Error).message : "The server is not answering.";
-    if (navigator.onLine) this.#show("failed", `${what} ${why}`);
-    else this.#show("offline");
+  /** Another tab has taken the draft in, or has sent it and closed. */
+  #letGo(draft: Draft) {
+    if (draft !== this.#unsaved || this.#closed) return;
+    this.#unsaved = this.#base = this.#theirs = undefined;
+    this.follow();
+    this.onChange();
   }
 
-  #show(state: string, trouble = "", theirs?: Note) {
-    const shown = (state === "waiting" || state === "loading") && !navigator.onLine ? "offline" : state;
-    this.#theirs = theirs;
-    show(find("#note-state"), shown, shown);
-    show(find("#note-why"), trouble);
-    find("#note-trouble").hidden = !trouble;
-    find("#note-retry").hidden = !!theirs;
-    find("#note-mine").hidden = find("#note-theirs").hidden = !theirs;
+  #hear(draft: Draft, note: Note, saved: boolean) {
+    const isLast = draft === this.#unsaved;
+    if (saved) {
+      if (this.#borrowed || note.version >= (this.#base?.version ?? 0)) this.#base = note;
+      if (isLast) this.#unsaved = this.#theirs = undefined;
+    } else if (isLast && note.text === this.#base?.text) {
+      // No conflict: the draft that this was written over has been saved meanwhile.
+      this.#base = note;
+      this.#theirs = undefined;
+      this.edit(draft.text);
+    } else if (isLast) {
+      this.#theirs = note;
+    }
+    this.onChange();
+  }
+
+  #notSaved(draft: Draft, why: string) {
+    if (draft === this.#unsaved) this.#complain(`The note is not saved. ${why}`);
+  }
+
+  #complain(trouble: string) {
+    this.#trouble = trouble;
+    this.onChange();
   }
 }

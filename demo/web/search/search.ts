@@ -1,76 +1,59 @@
-import { bindSearch, type Governor, GovernorError, SearchError } from "flyball";
-import { type City, explain, isRefusal, type Results, searchUrl } from "../api.js";
+import { bindSearch, SearchError } from "flyball";
+import { type City, explain, type Results, searchUrl } from "../api.js";
 import { find, show } from "../dom.js";
+import { governor } from "./governor.js";
 import { Listbox } from "./listbox.js";
+import { AGAIN_MS, isTemporary, likelyTrouble, reporting } from "./trouble.js";
 
-/** After this long without an answer, the results on show are marked as old. */
-const OLD_AFTER_MS = 800;
-/** The least wait before searching again, once the governor has given up. */
-const AGAIN_MS = 3000;
-const BUSY = "The server is busy. Trying again…";
-const UNREACHABLE = "No connection. Trying again…";
+/** How long after a key the page says that it is searching, and then why that is taking so long. */
+const SEARCHING_MS = 700;
+const TOO_LONG_MS = 1500;
 
 /** Wires the search box, its list and the line of status between them. */
-export function startSearch(governor: Governor, onPick: (city: City) => void): void {
+export function startSearch(onPick: (city: City) => void): void {
   const input = find<HTMLInputElement>("#q");
-  const list = find("#results");
   const status = find("#status");
-  /** The query that the list answers, if it has any cities. */
-  let listed = "";
-  let slow: number | undefined;
-  let again: number | undefined;
-
-  const say = (text: string, state: string, old: boolean) => {
-    show(status, text, state);
-    list.classList.toggle("old", old);
-    show(find("#old"), old && listed ? "Old results" : "");
-    list.ariaLabel = old ? `Old results, for ${listed}` : "Cities";
-    clearTimeout(slow);
-    clearTimeout(again);
-    slow = undefined;
-  };
-  const settle = (cities: City[], query: string, text: string) => {
-    listed = cities.length > 0 ? query : "";
-    listbox.set(cities);
-    say(text, "ready", false);
-  };
+  const listbox = new Listbox(input, find("#results"), onPick);
   const search = () => input.dispatchEvent(new Event("input"));
+  /** Those of the search under way. Without one there are none. */
+  let timers: number[] = [];
 
-  const listbox = new Listbox(input, list, (city) => {
-    input.value = "";
-    search(); // Ends any search under way, and closes the list.
-    input.value = city.name;
-    onPick(city);
-  });
+  const setTimers = (...next: number[]) => {
+    for (const timer of timers) clearTimeout(timer);
+    timers = next;
+  };
+  const settle = (cities: City[], query: string, text: string, state = "ready") => {
+    setTimers();
+    show(status, text, state);
+    listbox.set(cities, query);
+  };
+  const complain = (why: string) => timers.length > 0 && show(status, `${why} Still trying…`, "busy");
 
   bindSearch<Results>(input, {
     governor,
     url: searchUrl,
     warm: searchUrl(""),
+    init: reporting(complain),
     onSearch() {
-      clearTimeout(again);
-      if (status.dataset.state !== "busy") slow ??= setTimeout(() => say("Searching…", "waiting", true), OLD_AFTER_MS);
+      setTimers(
+        setTimeout(() => status.dataset.state === "busy" || show(status, "Searching…", "waiting"), SEARCHING_MS),
+        setTimeout(() => complain(likelyTrouble(governor.snapshot())), TOO_LONG_MS),
+      );
     },
     onResult({ results }, query) {
-      const found = results.length === 1 ? "One city" : `${results.length} cities, by population`;
+      const found = results.length === 1 ? "One city" : `${results.length} cities`;
       settle(results, query, results.length > 0 ? found : `No city matches “${query}”.`);
     },
     onClear: () => settle([], "", ""),
-    async onError(error) {
-      if (error instanceof SearchError && error.response.status < 500 && !isRefusal(error.response.status)) {
-        return say(await explain(error.response), "failed", true);
+    async onError(error, query) {
+      if (error instanceof SearchError && !isTemporary(error.response)) {
+        const why = await explain(error.response);
+        if (query === input.value.trim()) settle([], query, why, "failed");
+      } else {
+        setTimers(setTimeout(search, AGAIN_MS));
+        complain(likelyTrouble(governor.snapshot()));
       }
-      say(error instanceof TypeError || !navigator.onLine ? UNREACHABLE : BUSY, "busy", true);
-      const asked = error instanceof GovernorError && error.retryAt ? error.retryAt - Date.now() : 0;
-      again = setTimeout(search, Math.max(AGAIN_MS, asked));
     },
-  });
-
-  // The governor retries by itself, so a refusal shows here long before it could reach onError.
-  governor.trace((event, call, answer) => {
-    if (event !== "answered" || !/\/api\/search\?q=./.test(call.url)) return;
-    if (isRefusal(answer)) say(BUSY, "busy", true);
-    else if (answer === 0 && !navigator.onLine) say(UNREACHABLE, "busy", true);
   });
 
   for (const example of document.querySelectorAll<HTMLElement>("#examples button")) {
@@ -78,6 +61,7 @@ export function startSearch(governor: Governor, onPick: (city: City) => void): v
       input.value = example.textContent ?? "";
       input.focus();
       search();
+      input.click(); // Opens the list, even if the text is the same.
     };
   }
   if (input.value) search(); // Typed before this script arrived.
