@@ -10,9 +10,8 @@ const (
 	overdue = 1500 * time.Millisecond
 	// longestTrend is the most intervals over which a trend is looked for: ten seconds.
 	longestTrend = 20
-	// When n items come and n go, chance alone moves a backlog by about √2n. A trend is nearly three times that, and
-	// more than one or two items.
-	chancePerRoot, leastChange = 4, 2
+	// A trend is a change of this many standard errors, and of more than an item or two.
+	standardErrors, leastChange = 5, 2
 )
 
 // trend is where a backlog is going, from best to worst.
@@ -31,6 +30,11 @@ type flow struct {
 	in, finished, dropped float64
 }
 
+func (f flow) waiting() float64 { return f.in - f.finished - f.dropped }
+
+// progress rises while work finishes faster than it comes.
+func (f flow) progress() float64 { return f.finished - f.in }
+
 // backlog follows one kind of work: requests, or bookings.
 type backlog struct {
 	recent []flow
@@ -43,30 +47,36 @@ type backlog struct {
 	left time.Duration
 }
 
-// follow takes the newest counts. The shortest span that shows more than chance gives the trend, so a sharp turn is
-// seen at once and a slow drift is seen too. Only finished work drains a backlog: callers who give up are no progress.
+// follow takes the newest counts. It looks for a trend over the shortest span first, so that a sharp turn is seen at
+// once and a slow drift is seen too. Only finished work drains a backlog: callers who give up are no progress.
 func (b *backlog) follow(now flow, overdue int) {
 	b.recent = append(b.recent[max(0, len(b.recent)-longestTrend):], now)
 	if b.overdue = overdue; overdue == 0 || b.since.IsZero() {
 		b.since = now.at
 	}
-	if overdue == 0 {
-		b.trend = none
+	if b.trend, b.left = none, 0; overdue == 0 {
 		return
 	}
 	b.trend = stuck
-	for i := len(b.recent) - 1 - window; i >= 0 && b.trend == stuck; i-- {
-		then := b.recent[i]
-		in, finished, dropped := now.in-then.in, now.finished-then.finished, now.dropped-then.dropped
+	for from := len(b.recent) - 1 - window; from >= 0 && b.trend == stuck; from-- {
+		span := b.recent[from:]
 		switch {
-		case exceeds(finished, in):
-			waiting := now.in - now.finished - now.dropped
-			b.trend, b.left = draining, time.Duration(float64(now.at.Sub(then.at))*waiting/(finished-in))
-		case exceeds(in, finished+dropped):
+		case rises(span, flow.progress):
+			gained := now.progress() - span[0].progress()
+			b.trend, b.left = draining, time.Duration(float64(now.at.Sub(span[0].at))*now.waiting()/gained)
+		case rises(span, flow.waiting):
 			b.trend = growing
 		}
 	}
 }
 
-// exceeds reports whether one count is above another by more than chance.
-func exceeds(a, b float64) bool { return a-b > leastChange+chancePerRoot*math.Sqrt(max(0, b)) }
+// rises reports whether value has risen over span by more than its unevenness explains, and has not since levelled off.
+func rises(span []flow, value func(flow) float64) bool {
+	steps := len(span) - 1
+	rise, lately := value(span[steps])-value(span[0]), value(span[steps])-value(span[steps-window])
+	mean, squares := rise/float64(steps), 0.0
+	for i := range steps {
+		squares += math.Pow(value(span[i+1])-value(span[i])-mean, 2)
+	}
+	return rise > leastChange+standardErrors*math.Sqrt(squares) && lately >= mean*window/3
+}

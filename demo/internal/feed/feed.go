@@ -17,7 +17,8 @@ const (
 	// interval is the time between events.
 	interval = 500 * time.Millisecond
 	// history is how many events are kept, and replayed to a new viewer: two minutes.
-	history    = 240
+	history = 240
+	// maxViewers bounds the streams. A further viewer gets 503.
 	maxViewers = 64
 	// patience is how long a viewer may leave events unread before it is dropped.
 	patience = 10 * time.Second

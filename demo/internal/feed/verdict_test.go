@@ -30,8 +30,8 @@ func TestTheSentenceFollowsAnOutage(t *testing.T) {
 		{seconds: 3, stopped: true, want: "The database is down."},
 		{seconds: 3, stopped: true, statuses: []int{503}, in: 10, want: "The database is down. Requests fail at 2 a second. Bookings held for it: 60."},
 		{seconds: 3, in: 10, want: "Growing: 120 bookings overdue, and behind for 6 seconds."},
-		{seconds: 10, in: 10, out: 10, want: "Stuck: 120 bookings overdue, and behind for 16 seconds."},
-		{seconds: 164, want: "Stuck: 120 bookings overdue, and behind for 3 minutes."},
+		{seconds: 2, in: 10, out: 10, want: "Stuck: 120 bookings overdue, and behind for 8 seconds."},
+		{seconds: 172, want: "Stuck: 120 bookings overdue, and behind for 3 minutes."},
 		{seconds: 2, out: 4, want: "Draining: 104 bookings to go, about 13 seconds left."},
 		{seconds: 13, out: 4, want: "Healthy: nothing is overdue."},
 	} {
@@ -88,14 +88,16 @@ func TestCallersWhoGiveUpAreNoProgress(t *testing.T) {
 	assert.Equal(t, "draining", step(0).State, "once arrivals stop")
 }
 
-func TestASlowDriftIsATrend(t *testing.T) {
-	for want, each := range map[trend]flow{growing: {in: 0.5}, draining: {finished: 0.5}, stuck: {in: 10, finished: 10.5}} {
+// In each interval about 10 bookings come, give or take 3, and a steady number go.
+func TestATrendIsToldFromChance(t *testing.T) {
+	for want, finished := range map[trend]float64{growing: 7, stuck: 10, draining: 13} {
 		var b backlog
-		now := flow{at: time.Now(), in: 1000}
-		for range longestTrend {
-			now = flow{at: now.at.Add(interval), in: now.in + each.in, finished: now.finished + each.finished}
+		now, seen := flow{at: time.Now(), in: 1e6}, map[trend]int{}
+		for range 10_000 {
+			now = flow{at: now.at.Add(interval), in: now.in + float64(7+rand.N(7)), finished: now.finished + finished}
 			b.follow(now, 100)
+			seen[b.trend]++
 		}
-		assert.Equal(t, want, b.trend)
+		assert.Greater(t, seen[want], 9000, "%v", seen)
 	}
 }
