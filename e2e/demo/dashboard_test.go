@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -82,8 +83,19 @@ func TestTheDashboardShowsSilenceAsAGap(t *testing.T) {
 
 	l.demo.Load().Kill()
 	p.await("#verdict", "^No word from the server")
+	time.Sleep(2 * time.Second) // A gap of some pixels.
 	l.demo.Store(demoproc.ForTest(t))
 	eventually(t, "a gap in the line", func() bool { return regexp.MustCompile(`^-+.* +-{10,}$`).MatchString(p.line()) })
+}
+
+func TestLinesBreakAtEveryRestartAndSilence(t *testing.T) {
+	t.Parallel()
+	p := openModule(t, "dashboard/history.ts")
+	assert.Equal(t, "-- -- -", browser.MustEval[string](t, p.Tab, `{
+		const samples = new History();
+		for (const [started, time] of [[0, 0], [0, 500], [700, 700], [700, 1200], [700, 9000]]) samples.add({ started, time });
+		samples.points().map(({ sample }) => sample ? "-" : " ").join("")
+	}`))
 }
 
 // The page is the demo's own. Its feed is one real event, repeated with the clock running fast.

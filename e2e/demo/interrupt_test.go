@@ -1,11 +1,11 @@
 package demo
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/flyball/flyball/e2e/internal/browser"
 	"github.com/flyball/flyball/e2e/internal/demoproc"
 )
 
@@ -67,10 +67,9 @@ func TestResetAlwaysTakesEffect(t *testing.T) {
 	const stopThenReset = `document.querySelector("[name=stopped]").click(); document.querySelector("#reset").click();`
 	normal := func() {
 		t.Helper()
-		l.awaitSetting(t, "delayMs", 0.0)
+		eventually(t, "normal settings", func() bool { return maps.Equal(calm, get[labState](t, l.demo.Load(), "/api/lab").Settings) })
 		p.await("#verdict", "^Healthy")
-		assert.Equal(t, calm, get[labState](t, l.demo.Load(), "/api/lab").Settings)
-		assert.False(t, browser.MustEval[bool](t, p.Tab, `document.querySelector("[name=stopped]").checked`))
+		p.await("[name=stopped]:not(:checked)", ".")
 	}
 
 	setLab(t, l.demo.Load(), `{"delayMs":70}`)

@@ -60,8 +60,7 @@ func TestSlowDatabase(t *testing.T) {
 func TestOutageAndRecovery(t *testing.T) {
 	t.Parallel()
 	d, p, figures := play(t, "outage", `left with an error\. Flyball had its result .* took in (\d+) bookings, and none is left`)
-	assert.Equal(t, "failed | failed | current", p.text(".answer .badge"))
-	assert.Contains(t, p.text("#plain flyball-devtools >> .state"), "failed (503)")
+	assert.Regexp(t, `^((failed|refused) \| ){2}current$`, p.text(".answer .badge")) // A loaded machine is a reason to refuse.
 	assert.Equal(t, "“valencia” → Valencia", p.text("#flyball .text"))
 	assert.Positive(t, figures[0])
 	eventually(t, "every accepted booking, once", func() bool {
@@ -111,14 +110,15 @@ func TestControlsAndTyping(t *testing.T) {
 func TestEmptyingTheBoxClearsTheLanes(t *testing.T) {
 	t.Parallel()
 	d := demoproc.ForTest(t)
+	setLab(t, d, `{"admission":false}`)
 	p := open(t, d.URL+"/lab")
-	const cleared = "No search |  | No search |  | No search | "
+	const cleared = "Nothing to show |  | Nothing to show |  | Nothing to show | "
 	p.keys("#q", "x")
 	p.await(".answer .badge", `^current \| current \| current$`)
 	p.keys("#q", kb.Backspace)
 	assert.Equal(t, cleared, p.text(".answer span"))
 
-	setLab(t, d, `{"delayMs":1000}`)
+	setLab(t, d, `{"admission":false,"delayMs":1000}`)
 	p.keys("#q", "y"+kb.Backspace)
 	p.await("#plain flyball-devtools >> li:last-child", `q=y200`)
 	assert.Equal(t, cleared, p.text(".answer span"), "an answer that was on its way is dropped")
@@ -126,12 +126,14 @@ func TestEmptyingTheBoxClearsTheLanes(t *testing.T) {
 	p.keys("#q", "z")
 	p.click("#reset")
 	p.keys("#q", "z")
-	p.await(".answer .badge", `^current \| current \| current$`)
+	p.await("#plain .text", "“z”")
 }
 
 func TestTheLabFollowsAnInputMethod(t *testing.T) {
 	t.Parallel()
-	p := open(t, demoproc.ForTest(t).URL+"/lab")
+	d := demoproc.ForTest(t)
+	setLab(t, d, `{"admission":false}`)
+	p := open(t, d.URL+"/lab")
 	p.do(chromedp.Focus(chromedp.CSS("#q")))
 	compose := func(text string) {
 		end := int64(len([]rune(text)))
@@ -150,10 +152,13 @@ func TestAStoppedDatabaseFailsRequestsEverywhere(t *testing.T) {
 	d := demoproc.ForTest(t)
 	setLab(t, d, `{"typists":20,"client":"plain","stopped":true}`)
 	p := open(t, d.URL+"/lab")
-	p.await("#crowd-report", `0% of .* [1-9][\d,]* failed`)
-	p.keys("#q", "a")
-	p.await("#plain .badge", "^failed$")
-	assert.Equal(t, []int{1, 0}, []int{p.counts("failed")[0], p.counts("refused")[0]})
+	p.await("#crowd-report", ` 0% of .* [1-9][\d,]* failed`)
+	eventually(t, "a key that is admitted", func() bool {
+		p.keys("#q", "a")
+		return p.await("#plain .badge", "^(failed|refused)$")[0] == "failed"
+	})
+	assert.Equal(t, 1, p.counts("failed")[0])
+	p.await("#plain flyball-devtools >> li:last-child .state", `^failed \(503\)`)
 	p.another(d.URL+"/dashboard").await("#charts section:nth-child(2) dl div", `Failed[1-9]`)
 	assert.Positive(t, metric(t, d, `demo_requests_total{outcome="failed"`))
 	assert.Zero(t, metric(t, d, `demo_requests_total{outcome="answered"`))

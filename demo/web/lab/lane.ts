@@ -17,6 +17,10 @@ interface Search {
   tookMs?: number;
 }
 
+/**
+ * `requests` are attempts, retries included. `stale` results were shown for text that had left the box. `unanswered`
+ * searches failed, or had no result when the next began.
+ */
 const noCounts = () => ({ requests: 0, refused: 0, failed: 0, stale: 0, unanswered: 0, imported: 0, lost: 0 });
 
 /** One client's column: what its user would see, its counts and its timeline. */
@@ -66,7 +70,7 @@ export class Lane {
   clear(): void {
     this.#leave();
     this.#describe("searching");
-    this.#answer("No search");
+    this.#answer("Nothing to show");
   }
 
   /** Keeps what the lane shows, under `caption`, while the box goes on without it. */

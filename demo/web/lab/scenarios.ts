@@ -5,6 +5,7 @@ import type { Stage } from "./stage.js";
 /** Resolves with its conclusion, in which every figure was measured during the run. */
 export type Scenario = (stage: Stage) => Promise<string>;
 
+/** Against the server's quota of 10 a second. */
 const ROWS = 60;
 
 const slow: Scenario = async (stage) => {
