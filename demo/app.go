@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/flyball/flyball/demo/internal/bookings"
 	"github.com/flyball/flyball/demo/internal/built"
@@ -141,11 +142,19 @@ func (a *app) openAdmission() (err error) {
 	if a.lab != nil {
 		client = func(r *http.Request) string { return admission.RemoteIP(r) + lab.Client(r) }
 	}
-	if a.limiter, err = admission.New(admission.Config{ClientKey: client}); err != nil {
+	if a.limiter, err = admission.New(admission.Config{ClientKey: client, Classify: onlyAPI}); err != nil {
 		return err
 	}
 	a.quota, err = admission.New(admission.Config{ClientKey: client, Quota: lab.ImportQuota})
 	return err
+}
+
+// onlyAPI lets pages past admission, which then only tells them its level.
+func onlyAPI(r *http.Request) admission.Priority {
+	if strings.HasPrefix(r.URL.Path, "/api/") {
+		return admission.Normal
+	}
+	return admission.Exempt
 }
 
 // drain refuses new requests and waits for the admitted ones.

@@ -11,10 +11,14 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// routes returns the whole site. Only the API is behind admission, so that the pages, the metrics, the dashboard's
+// routes returns the whole site. Only the API is held back by admission, so that the pages, the metrics, the dashboard's
 // feed and the lab's controls answer however overloaded it is.
 func (a *app) routes() (http.Handler, error) {
-	api := a.admitted(a.api())
+	pages, err := site.New(a.dist)
+	if err != nil {
+		return nil, err
+	}
+	api := a.traffic.Middleware(a.admitted(a.api()))
 	// Cities are public, so any origin may search them. CORS goes outside admission, to make refusals readable too.
 	public := cors.New(cors.Options{
 		AllowedMethods: []string{http.MethodGet, http.MethodHead},
@@ -24,6 +28,7 @@ func (a *app) routes() (http.Handler, error) {
 	})
 
 	mux := http.NewServeMux()
+	mux.Handle("/", a.admitted(pages))
 	mux.Handle("/api/", api)
 	mux.Handle("/api/search", public.Handler(api))
 	mux.Handle("GET /api/events", a.feed)
@@ -34,9 +39,6 @@ func (a *app) routes() (http.Handler, error) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		problem.JSON(w, http.StatusOK, map[string]bool{"ok": true})
 	})
-	if err := site.Mount(mux, a.dist); err != nil {
-		return nil, err
-	}
 
 	sameOrigin := http.NewCrossOriginProtection()
 	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -45,16 +47,16 @@ func (a *app) routes() (http.Handler, error) {
 	return site.Secure(sameOrigin.Handler(mux)), nil
 }
 
-// admitted counts the requests to next and puts them through admission, unless the lab has switched that off.
+// admitted puts the requests to next through admission, unless the lab has switched that off.
 func (a *app) admitted(next http.Handler) http.Handler {
 	limited := a.limiter.Middleware(next)
-	return a.traffic.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if a.faults.Unprotected.Load() {
 			next.ServeHTTP(w, r)
 		} else {
 			limited.ServeHTTP(w, r)
 		}
-	}))
+	})
 }
 
 // importRow takes a row of the lab's bulk import. The quota in front of it is the point, so it stores nothing.

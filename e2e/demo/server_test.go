@@ -55,6 +55,10 @@ func TestOtherOriginsMaySearchAndNothingElse(t *testing.T) {
 	assert.Contains(t, refusal.Header.Get("Access-Control-Expose-Headers"), "Retry-After")
 	assert.NotEmpty(t, refusal.Header.Get("Retry-After"))
 
+	home, _ := send(t, d, http.MethodGet, "/", "", "Accept", "text/html")
+	assert.Equal(t, http.StatusOK, home.StatusCode, "pages are never refused")
+	assert.Contains(t, home.Header.Get("Server-Timing"), "level=")
+
 	eventually(t, "a booking, which a full search pool must not sink", func() bool {
 		response, _ := send(t, d, http.MethodPost, "/api/bookings", `{"account":"a","city":3448439,"nights":2}`, "Idempotency-Key", `"k"`)
 		return response.StatusCode == http.StatusAccepted

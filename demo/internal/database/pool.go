@@ -13,7 +13,7 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// Connections is the size of each pool.
+// Connections is the size of each pool. The demo has two: one for cities, and one for notes and bookings.
 const Connections = 4
 
 // Pool is a bounded set of connections to one database.

@@ -18,8 +18,9 @@ type client func(path string, show func())
 // kinds are the keys of clients, in the order that a mixed crowd takes them.
 var kinds = []string{"plain", "debounce", "flyball"}
 
-// clients are the ways that a typist's page can be written. Each stops when its context ends.
-var clients = map[string]func(context.Context, fetch) client{
+// clients are the ways that a typist's page can be written. Each is given the page's own response, and stops
+// when its context ends.
+var clients = map[string]func(ctx context.Context, get fetch, page *http.Response) client{
 	"plain":    plainClient,
 	"debounce": debouncedClient,
 	"flyball":  governedClient,
@@ -29,7 +30,7 @@ func succeeded(response *http.Response) bool {
 	return response != nil && response.StatusCode == http.StatusOK
 }
 
-func plainClient(ctx context.Context, get fetch) client {
+func plainClient(ctx context.Context, get fetch, _ *http.Response) client {
 	return func(path string, show func()) {
 		go func() {
 			if succeeded(get(ctx, path)) {
@@ -40,7 +41,7 @@ func plainClient(ctx context.Context, get fetch) client {
 }
 
 // debouncedClient waits for quiet, and then aborts the request before and sends its own.
-func debouncedClient(ctx context.Context, get fetch) client {
+func debouncedClient(ctx context.Context, get fetch, _ *http.Response) client {
 	var timer *time.Timer
 	var abortSent atomic.Pointer[context.CancelFunc]
 	return func(path string, show func()) {

@@ -32,11 +32,12 @@ type search struct {
 	ok    bool
 }
 
-func governedClient(ctx context.Context, get fetch) client {
+func governedClient(ctx context.Context, get fetch, page *http.Response) client {
 	t := &tab{
 		ctx: ctx, get: get, events: make(chan func()), calls: map[governor.ID]*search{},
 		core: governor.New(governor.Config{MaxQueue: governor.DefaultMaxQueue, Seed: rand.Uint64()}),
 	}
+	t.core.HearPage(origin, forCore(page).Fields)
 	go t.run()
 	return func(path string, show func()) { t.post(func() { t.submit(path, show) }) }
 }

@@ -1,4 +1,7 @@
 // Package lab puts the demo under load and breaks its database on request. It aims only at its own server.
+//
+// The crowd runs here, and makes real requests over the server's socket, because a browser has only six connections to
+// a host.
 package lab
 
 import (
@@ -106,7 +109,7 @@ func (l *Lab) set(s settings) {
 	// The revision rises across restarts too.
 	l.state.Store(&state{s, max(old.revision+1, time.Now().UnixMilli()), newTally()})
 	if newCrowd {
-		l.dismissCrowd = start(s.Typists, func(ctx context.Context, i int) { l.newTypist(ctx, s.Client, i).run(ctx) })
+		l.dismissCrowd = start(s.Typists, func(ctx context.Context, i int) { l.newTypist(s.Client, i).run(ctx) })
 	}
 	if s.Bookings != old.settings.Bookings {
 		l.stopBooking()

@@ -99,7 +99,7 @@ func TestTheMedianCountsSearchesWithNoAnswer(t *testing.T) {
 type answering func(*http.Request) int
 
 func (a answering) RoundTrip(r *http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: a(r), Body: http.NoBody}, nil
+	return &http.Response{StatusCode: a(r), Header: http.Header{"Backpressure": {"level=0.1"}}, Body: http.NoBody}, nil
 }
 
 func TestACrowdIsCountedUnderOneSetOfSettings(t *testing.T) {
@@ -121,6 +121,7 @@ func TestACrowdIsCountedUnderOneSetOfSettings(t *testing.T) {
 		assert.Equal(t, all.Searches, all.Answered)
 		assert.Equal(t, all.Searches, 3*byClient["flyball"].Searches, "each kind types the same")
 		assert.Equal(t, []*int{new(0), new(300)}, []*int{byClient["plain"].MedianMs, byClient["debounce"].MedianMs})
+		assert.Equal(t, byClient["plain"], byClient["flyball"], "the page tells Flyball that there is room for every key")
 
 		all, _ = run(`{"typists":30,"client":"mixed","stopped":true}`)
 		assert.Zero(t, all.Answered)
@@ -152,7 +153,7 @@ func TestEachClientBehavesAsItsKindDoes(t *testing.T) {
 					return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}}
 				}
 				return &http.Response{StatusCode: http.StatusOK}
-			})
+			}, nil)
 			for _, path := range []string{"/r", "/ro", "/rom"} {
 				press(path, func() { note(&shown, path) })
 				time.Sleep(100 * time.Millisecond)

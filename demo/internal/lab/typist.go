@@ -21,41 +21,31 @@ const (
 
 // typist is one of the crowd, who searches for cities.
 type typist struct {
-	lab    *Lab
-	kind   string
-	press  client
-	random *rand.Rand
+	lab        *Lab
+	name, kind string
+	press      client
+	random     *rand.Rand
 	// These count from the end of the last search.
 	requests, refusals, failures atomic.Int64
 }
 
 // newTypist returns a crowd's i-th typist. Those of each kind in a mixed crowd type the same as the others.
-func (l *Lab) newTypist(ctx context.Context, kind string, i int) *typist {
+func (l *Lab) newTypist(kind string, i int) *typist {
 	name := "typist " + strconv.Itoa(i)
 	if kind == mixed {
 		kind, i = kinds[i%len(kinds)], i/len(kinds)
 	}
-	t := &typist{lab: l, kind: kind, random: rand.New(rand.NewPCG(l.seed, uint64(i)))}
-	t.press = clients[kind](ctx, func(ctx context.Context, path string) *http.Response {
-		t.requests.Add(1)
-		response := l.self.send(ctx, http.MethodGet, path, http.Header{clientHeader: {name}}, "")
-		if response != nil {
-			switch outcome.Of(response.StatusCode) {
-			case outcome.Refused:
-				t.refusals.Add(1)
-			case outcome.Failed:
-				t.failures.Add(1)
-			}
-		}
-		return response
-	})
-	return t
+	return &typist{lab: l, name: name, kind: kind, random: rand.New(rand.NewPCG(l.seed, uint64(i)))}
 }
 
-// run searches until ctx ends. A search counts under the settings that held when it began.
+// run opens the search page, and searches until ctx ends. A search counts under the settings that held when it began.
 func (t *typist) run(ctx context.Context) {
+	if !sleep(ctx, t.between(0, cycle)) {
+		return
+	}
+	t.press = clients[t.kind](ctx, t.get, t.lab.self.send(ctx, http.MethodHead, "/", http.Header{}, ""))
 	pace := t.between(quickest, slowest)
-	for rest := t.between(0, cycle); sleep(ctx, rest); {
+	for rest := time.Duration(0); sleep(ctx, rest); {
 		began, tally := time.Now(), t.lab.state.Load().tally
 		took := t.search(ctx, pace)
 		if ctx.Err() != nil {
@@ -86,6 +76,21 @@ func (t *typist) search(ctx context.Context, pace time.Duration) time.Duration {
 	default:
 		return never
 	}
+}
+
+func (t *typist) get(ctx context.Context, path string) *http.Response {
+	t.requests.Add(1)
+	response := t.lab.self.send(ctx, http.MethodGet, path, http.Header{clientHeader: {t.name}}, "")
+	if response == nil {
+		return nil
+	}
+	switch outcome.Of(response.StatusCode) {
+	case outcome.Refused:
+		t.refusals.Add(1)
+	case outcome.Failed:
+		t.failures.Add(1)
+	}
+	return response
 }
 
 func (t *typist) between(least, most time.Duration) time.Duration {

@@ -30,13 +30,14 @@ func Secure(next http.Handler) http.Handler {
 	})
 }
 
-// Mount serves the directory web of dist: index.html at /, other pages at their names without ".html", and all
+// New serves the directory web of dist: index.html at /, other pages at their names without ".html", and all
 // else, whose names hold a hash of their content, under /assets/.
-func Mount(mux *http.ServeMux, dist fs.FS) error {
+func New(dist fs.FS) (http.Handler, error) {
 	entries, err := fs.ReadDir(dist, "web")
 	if err != nil {
-		return err
+		return nil, err
 	}
+	mux := http.NewServeMux()
 	for _, entry := range entries {
 		name := entry.Name()
 		route, caching := "/assets/"+name, "public, max-age=31536000, immutable"
@@ -50,13 +51,13 @@ func Mount(mux *http.ServeMux, dist fs.FS) error {
 		for _, coding := range codings {
 			body, err := fs.ReadFile(dist, "web/"+name+coding.suffix)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			served.forms = append(served.forms, form{coding.name, fmt.Sprintf(`"%.8x"`, sha256.Sum256(body)), body})
 		}
 		mux.Handle("GET "+route, served)
 	}
-	return nil
+	return mux, nil
 }
 
 type file struct {

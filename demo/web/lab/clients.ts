@@ -1,13 +1,11 @@
-import { type TracedCall, type TraceListener, warmUp } from "flyball";
+import type { TracedCall, TraceListener } from "flyball";
 import type { Inspectable } from "flyball/devtools";
-import { newGovernor, searchUrl } from "../api.js";
+import { newGovernor } from "../api.js";
 import type { ClientKind } from "../feed.js";
 import { sleep } from "./sleep.js";
 
 /** One way to make requests. */
 export interface Client extends Inspectable {
-  /** Called when the box gets the focus. */
-  warm?(): void;
   /** Called at each key. */
   search(url: string): Promise<Response>;
   /** Called when the box is emptied. */
@@ -109,7 +107,6 @@ function flyballClient(): Client {
   const governor = newGovernor({ tabs: false });
   return {
     ...governor,
-    warm: () => warmUp(governor, searchUrl(""), identify("flyball")),
     cancel: () => governor.cancel("search"),
     search: (url) => governor.fetch(url, { ...identify("flyball"), latest: "search" }),
     upload: (url, _, signal) => governor.fetch(url, { ...identify("flyball"), method: "POST", signal }),

@@ -8,7 +8,7 @@ const DELAY_MS = 50;
 const QUIET = { typists: 3, searches: 9 };
 const CROWD = { typists: 250, searches: 500 };
 /** The server's level at which the crowd before has left no trace. */
-const RESTED = 0.1;
+const RESTED = 0.03;
 const WORDS = ["lisbon", "nairobi", "santiago"];
 
 /**

@@ -62,10 +62,6 @@ export class Lane {
     this.clear();
   }
 
-  focus(): void {
-    this.#client.warm?.();
-  }
-
   /** The box is empty. */
   clear(): void {
     this.#leave();

@@ -90,5 +90,4 @@ for (const [id, scenario] of Object.entries(SCENARIOS)) {
   button.onclick = () => (running?.button === button ? reset() : play(button, scenario));
 }
 find("#reset").onclick = reset;
-input.addEventListener("focus", () => running || lanes.flyball.focus());
 addEventListener("pagehide", () => running && reset());
