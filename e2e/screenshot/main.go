@@ -1,4 +1,4 @@
-// Command screenshot retakes the README's picture of the lab, docs/img/lab.png, from the built demo.
+// Command screenshot plays the built demo's flash crowd, and retakes docs/img/lab.png and docs/img/dashboard.png.
 package main
 
 import (
@@ -13,16 +13,19 @@ import (
 	"github.com/flyball/flyball/e2e/internal/demoproc"
 )
 
-// scene plays the flash crowd to its end, and returns the page's height without its controls and footer.
-const scene = `(async () => {
-	const until = async (selector) => {
-		while (!document.querySelector(selector)) await new Promise((resolve) => setTimeout(resolve, 20));
-		return document.querySelector(selector);
-	};
-	(await until("#scenarios:enabled #crowd")).click();
-	await until("#story[data-state=done]");
-	return Math.ceil(document.querySelector("#lanes").getBoundingClientRect().bottom) + 11;
-})()`
+const width = 1280
+
+// A scene is script that gets its page ready, and returns the lowest element to show.
+var scenes = []struct{ page, script string }{
+	{"lab", `
+		(await until("#scenarios:enabled #crowd")).click();
+		const story = await until("#story:is([data-state=done], [data-state=failed])");
+		if (story.dataset.state === "failed") throw new Error(story.textContent);
+		return until("#lanes");`},
+	{"dashboard", `
+		await until("#verdict[data-state=healthy]");
+		return until("#charts section:nth-child(6)");`},
+}
 
 func main() {
 	if err := run(context.Background()); err != nil {
@@ -50,27 +53,34 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tab, err := profile.Open(demo.URL + "/lab")
-	if err != nil {
-		return err
+	for _, scene := range scenes {
+		picture, err := take(profile, demo.URL+"/"+scene.page, scene.script)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(browser.Root(), "docs", "img", scene.page+".png"), picture, 0o644); err != nil {
+			return err
+		}
 	}
-	picture, err := take(tab)
-	if err != nil {
-		return err
-	}
-	dir := filepath.Join(browser.Root(), "docs", "img")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "lab.png"), picture, 0o644)
+	return nil
 }
 
-func take(tab *browser.Tab) ([]byte, error) {
-	const width = 1280
-	if err := tab.Do(chromedp.EmulateViewport(width, 1000)); err != nil {
+func take(profile *browser.Profile, url, script string) ([]byte, error) {
+	tab, err := profile.Open("about:blank")
+	if err != nil {
 		return nil, err
 	}
-	height, err := browser.Eval[int64](tab, scene)
+	defer tab.Close()
+	if err := tab.Do(chromedp.EmulateViewport(width, 1000), chromedp.Navigate(url)); err != nil {
+		return nil, err
+	}
+	height, err := browser.Eval[int64](tab, `(async () => {
+		const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+		const until = async (selector) => document.querySelector(selector) ?? pause(20).then(() => until(selector));
+		const lowest = await (async () => {`+script+`})();
+		await pause(500); // for the last drawing
+		return Math.ceil(lowest.getBoundingClientRect().bottom) + 11;
+	})()`)
 	if err != nil {
 		return nil, err
 	}
