@@ -15,22 +15,27 @@ import (
 
 const scoreRow = `^\d+% \| (?:\d+ ms|1\.0 s|over 1 s) \| (\d+)\.\d \| (\d+)%$`
 
-// The lab is hidden behind the dashboard, as when someone starts a scenario and goes to watch it there.
-func TestFlashCrowdInAHiddenTab(t *testing.T) {
-	t.Parallel()
-	d := demoproc.ForTest(t)
+// playHidden starts a scenario and hides the lab behind the dashboard, as someone would who went to watch it there.
+func playHidden(t *testing.T, d *demoproc.Demo, scenario string) (lab, dashboard page) {
 	chromium, err := browser.Launch(t.Context(), browser.Throttled...)
 	require.NoError(t, err)
 	t.Cleanup(chromium.Close)
 	profile, err := chromium.NewProfile()
 	require.NoError(t, err)
 	p := load(t, browser.OpenIn(t, profile, "about:blank"), d.URL+"/lab")
-	p.click("#scenarios:enabled #crowd")
+	p.click("#scenarios:enabled #" + scenario)
 	front, err := p.Hide(d.URL + "/dashboard")
 	require.NoError(t, err)
+	return p, page{front, t}
+}
+
+func TestFlashCrowdInAHiddenTab(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	p, dashboard := playHidden(t, d, "crowd")
 	p.run(`(function tick(n) { window.ticks = n; setTimeout(tick, 10, n + 1); })(0)`)
 
-	page{front, t}.await("#verdict", "^(Shedding|Stuck|Growing)")
+	dashboard.await("#verdict", "^(Shedding|Stuck|Growing)")
 	requests := map[string]int{}
 	for _, kind := range []string{"plain", "debounce", "flyball"} {
 		p.await("#quiet ."+kind+" td", scoreRow)
@@ -47,7 +52,7 @@ func TestFlashCrowdInAHiddenTab(t *testing.T) {
 	assert.Equal(t, len("lisbon"+"nairobi"+"santiago"), p.counts("requests")[0], "a lane types only in its own crowd")
 	assert.Equal(t, calm, get[labState](t, d, "/api/lab").Settings)
 
-	front.Close()
+	dashboard.Close()
 	p.audit()
 }
 

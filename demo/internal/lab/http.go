@@ -54,6 +54,7 @@ func (l *Lab) Put(w http.ResponseWriter, r *http.Request) {
 	if !problem.Decode(w, r, 1<<10, fields) {
 		return
 	}
+	s.Client = strings.ToLower(strings.TrimSpace(s.Client))
 	if fault := s.fault(); fault != "" {
 		problem.Write(w, http.StatusBadRequest, fault)
 		return

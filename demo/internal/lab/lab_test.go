@@ -117,7 +117,7 @@ func TestACrowdIsCountedUnderOneSetOfSettings(t *testing.T) {
 			time.Sleep(time.Minute)
 			return l.state.Load().tally.read()
 		}
-		all, byClient := run(`{"typists":30,"client":"mixed"}`)
+		all, byClient := run(`{"typists":30,"client":" Mixed "}`)
 		assert.Equal(t, all.Searches, all.Answered)
 		assert.Equal(t, all.Searches, 3*byClient["flyball"].Searches, "each kind types the same")
 		assert.Equal(t, []*int{new(0), new(300)}, []*int{byClient["plain"].MedianMs, byClient["debounce"].MedianMs})
