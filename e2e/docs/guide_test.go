@@ -71,7 +71,6 @@ func checkSearchBehindAdmission(t *testing.T, s site) {
 	tab := browser.Open(t, serve(t, limiter.Middleware(s.handler(cities(&seen)))))
 	load(t, tab, "guide")
 	assert.Equal(t, []bool{true, true, true}, run[[]bool](t, tab, searchBox+`
-		recipe.type(box, "x"); await until(() => list.textContent === "x"); // Its answer brings the level.
 		let call;
 		recipe.governor.trace((_, traced) => { call = traced });
 		const atOnce = [];
