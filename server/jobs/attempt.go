@@ -5,16 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 )
 
+// A result and an error are kept for as long as the idempotency key, so they are small.
 const (
-	maxBackoff = 5 * time.Minute
-	// A result and an error are kept for as long as the key, so they are small.
 	maxResult    = 64 << 10
 	maxErrorText = 1 << 10
 )
@@ -25,19 +23,19 @@ type attempt struct {
 	entry    *entry
 	progress *progress
 	history  *history
-	judged   bool // the breaker has the handler's answer
+	answered bool // the breaker has the handler's answer
 }
 
-// run reports whether the job at seq has left the queue, and if not, how long until it is due.
-func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time.Duration, err error) {
+// run reports whether the job at seq is finished, and if not, how long until it is due.
+func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, delay time.Duration, err error) {
 	if a.entry, err = a.store.entryAt(ctx, seq); a.entry == nil {
 		return true, 0, err
 	}
 	// Most jobs have no progress yet. If this one has, the first write fails, so reading it can wait until then.
 	if !a.history.seen && a.entry.round == 0 {
 		a.history.seen = true
-		if finished, rest, err = a.step(ctx, nil); !errors.Is(err, errConflict) {
-			return finished, rest, err
+		if finished, delay, err = a.step(ctx, nil); !errors.Is(err, errConflict) {
+			return finished, delay, err
 		}
 	}
 	found, err := a.store.progressAt(ctx, addressOf(a.entry.id))
@@ -48,9 +46,9 @@ func (a *attempt) run(ctx context.Context, seq uint64) (finished bool, rest time
 }
 
 // step goes on from the progress found at the job's address, if any. Its results are run's.
-func (a *attempt) step(ctx context.Context, found *progress) (finished bool, rest time.Duration, err error) {
+func (a *attempt) step(ctx context.Context, found *progress) (finished bool, delay time.Duration, err error) {
 	e := a.entry
-	// With the lease whole after the reads, anything that a successor writes will make our own writes fail.
+	// If the lease still holds here, anything that a successor writes will make our own writes fail.
 	if !a.leased(ctx) {
 		return false, 0, errLeaseLost
 	}
@@ -62,7 +60,7 @@ func (a *attempt) step(ctx context.Context, found *progress) (finished bool, res
 	case found.admits(e):
 		a.progress = unstarted(e)
 		a.progress.seq = found.seq
-	default:
+	default: // a repeat
 		return true, 0, a.store.waiting.remove(ctx, e.seq)
 	}
 	if e.round > 0 {
@@ -77,14 +75,14 @@ func (a *attempt) step(ctx context.Context, found *progress) (finished bool, res
 	switch now := time.Now(); {
 	case p.State == Done || p.State == Dead:
 	case !now.Before(expiry):
-		err = a.bury(ctx, strings.TrimSuffix(fmt.Sprintf("expired after %v: %s", a.config.MaxAge, p.Error), ": "))
+		err = a.markDead(ctx, strings.TrimSuffix(fmt.Sprintf("expired after %v: %s", a.config.MaxAge, p.Error), ": "))
 	case p.State == Running && p.Attempts >= a.config.MaxAttempts:
-		err = a.bury(ctx, "its last attempt ended with the process that ran it, and may have taken effect")
+		err = a.markDead(ctx, "its last attempt ended with the process that ran it, and may have taken effect")
 	case p.State == Running && p.Attempts > 1:
 		// Backing off parts a job that kills its process from those that only happened to run beside it.
 		p.State, p.RetryAt, p.Error = Queued, now.Add(backoff(a.config.Backoff, p.Attempts)), "the process that ran it ended"
 		err = a.store.advance(ctx, p)
-	case a.history.rested || !now.Before(p.RetryAt):
+	case a.history.delayed || !now.Before(p.RetryAt):
 		err = a.try(ctx)
 	}
 	if err != nil {
@@ -98,13 +96,13 @@ func (a *attempt) step(ctx context.Context, found *progress) (finished bool, res
 		return true, 0, a.store.moveToDead(context.WithoutCancel(ctx), e, p)
 	default:
 		// RetryAt is by a wall clock, which may be another machine's or may step. So it sets one wait, within the backoff.
-		a.history.rested = true
+		a.history.delayed = true
 		return false, min(time.Until(p.RetryAt), longestBackoff(a.config.Backoff, p.Attempts), time.Until(expiry)), nil
 	}
 }
 
 // leased asks the clock as well as ctx, whose timer may not have fired yet in a process that was suspended.
-func (a *attempt) leased(ctx context.Context) bool { return !a.lanes.lapse() && ctx.Err() == nil }
+func (a *attempt) leased(ctx context.Context) bool { return !a.scheduler.expire() && ctx.Err() == nil }
 
 // try runs the handler. The attempt is stored first, so that a job that kills its process runs out of attempts too.
 func (a *attempt) try(ctx context.Context) error {
@@ -121,19 +119,19 @@ func (a *attempt) try(ctx context.Context) error {
 		result, err = a.call(ctx)
 	}
 	p.State = Queued
-	a.judged = err == nil || ctx.Err() == nil && !errors.Is(err, errLeaseLost)
-	outage := a.judged && a.breaker.judge(a.history, began, err)
+	a.answered = err == nil || ctx.Err() == nil && !errors.Is(err, errLeaseLost)
+	outage := a.answered && a.breaker.record(a.history, began, err)
 	switch {
 	case err == nil:
 		p.State = Done
 		p.Result, p.Error = encodeResult(result)
-	case !a.judged:
+	case !a.answered:
 		p.Attempts--
 	case outage:
 		p.Attempts--
 		p.RetryAt, p.Error = time.Now().Add(backoff(a.config.Backoff, 1)), errorText(err.Error())
 	case is[permanentError](err) || p.Attempts >= a.config.MaxAttempts:
-		return a.bury(ctx, err.Error())
+		return a.markDead(ctx, err.Error())
 	default:
 		a.meter.retries.Add(1)
 		p.RetryAt, p.Error = time.Now().Add(backoff(a.config.Backoff, p.Attempts)), errorText(err.Error())
@@ -163,14 +161,14 @@ func (a *attempt) call(ctx context.Context) (result any, err error) {
 	})
 }
 
-func (a *attempt) bury(ctx context.Context, why string) error {
+func (a *attempt) markDead(ctx context.Context, why string) error {
 	p := a.progress
 	p.State, p.RetryAt, p.Error = Dead, time.Time{}, errorText(why)
 	if err := a.store.advance(ctx, p); err != nil {
 		return err
 	}
 	a.meter.deadLettered.Add(1)
-	a.burials.Do(func() {
+	a.deadWarnings.Do(func() {
 		a.config.Logger.Error("jobs: a job is now a dead letter", "key", a.entry.key, "error", p.Error, "total", a.meter.deadLettered.Load())
 	})
 	return nil
@@ -192,17 +190,3 @@ func encodeResult(result any) (encoded json.RawMessage, problem string) {
 }
 
 func errorText(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxErrorText)], "") }
-
-// backoff is the wait after a job's nth failed attempt.
-func backoff(first time.Duration, n int) time.Duration {
-	wait := longestBackoff(first, n)
-	return wait - rand.N(wait/2+1)
-}
-
-func longestBackoff(first time.Duration, n int) time.Duration {
-	wait := first
-	for ; n > 1 && wait < maxBackoff; n-- {
-		wait = min(2*wait, maxBackoff)
-	}
-	return wait
-}

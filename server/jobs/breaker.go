@@ -18,17 +18,20 @@ const (
 
 // breaker tells an outage, which pauses the workers and costs no attempts, from jobs that fail by their own fault.
 // A handler's word is not enough for that: Unavailable speaks for the dependency only while nothing gets through.
+//
+// In a pause one job at a time is let through as a probe: the newest fresh one at once, then others at gaps that double
+// up to Config.Probe. Any answer but Unavailable ends the pause.
 type breaker struct {
 	probe  time.Duration
 	logger *slog.Logger
 
-	mu       sync.Mutex
-	failures int       // in a row
-	proof    time.Time // when the latest attempt that succeeded began
-	excused  time.Time // failures before this were those of an outage
-	resumed  time.Time // when the last pause ended
-	rampFrom time.Time
-	pause    *pause // nil while jobs run freely
+	mu          sync.Mutex
+	failures    int       // in a row
+	lastSuccess time.Time // when the latest attempt that succeeded began
+	outageUntil time.Time // failures before this were those of an outage
+	resumed     time.Time // when the last pause ended
+	rampFrom    time.Time
+	pause       *pause // nil while jobs run freely
 }
 
 // pause spaces the probes. Jobs that have not failed are the better test, so they never wait for those that have.
@@ -38,8 +41,8 @@ type pause struct {
 	nextFresh, nextRetry time.Time
 }
 
-// choose returns the index of the lane to run now, or -1. There is at least one.
-func (b *breaker) choose(ready *readyLanes) int {
+// choose returns the index of the key to run now, or -1. There is at least one.
+func (b *breaker) choose(ready *readyHeap) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	p, now := b.pause, time.Now()
@@ -61,8 +64,8 @@ func (b *breaker) choose(ready *readyLanes) int {
 	return 0
 }
 
-// unheard notes a turn that got no answer from the handler. If it was a probe, another is due.
-func (b *breaker) unheard() {
+// skipped notes a claim that got no answer from the handler. If it was a probe, another is due.
+func (b *breaker) skipped() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if p := b.pause; p != nil {
@@ -70,8 +73,8 @@ func (b *breaker) unheard() {
 	}
 }
 
-// judge takes a handler's answer to an attempt, and reports whether it is put down to an outage.
-func (b *breaker) judge(job *history, began time.Time, err error) (outage bool) {
+// record takes a handler's answer to an attempt, and reports whether it is put down to an outage.
+func (b *breaker) record(job *history, began time.Time, err error) (outage bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
@@ -79,21 +82,21 @@ func (b *breaker) judge(job *history, began time.Time, err error) (outage bool) 
 		return b.fail(job, began, now)
 	}
 	b.resume(now)
-	if err == nil && began.After(b.proof) {
-		b.proof = began
+	if err == nil && began.After(b.lastSuccess) {
+		b.lastSuccess = began
 	}
 	// A job that failed before the pause ended has passed unchanged: the fault was not in the jobs.
 	if err == nil && !job.fresh() && !job.unavailable.After(b.resumed) {
-		b.excused = b.resumed
+		b.outageUntil = b.resumed
 	}
 	return false
 }
 
 func (b *breaker) fail(job *history, began, now time.Time) (outage bool) {
-	if !job.unavailable.After(b.excused) {
+	if !job.unavailable.After(b.outageUntil) {
 		job.unavailable = now
 	}
-	if b.proof.After(job.unavailable) {
+	if b.lastSuccess.After(job.unavailable) {
 		// Another job has got through since this one first failed, so it says nothing about the dependency.
 		return b.pause != nil || began.Before(b.resumed)
 	}

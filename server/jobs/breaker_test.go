@@ -17,109 +17,109 @@ import (
 
 var errDown = Unavailable(errors.New("down"))
 
-// court is a breaker in virtual time, where each attempt takes a millisecond.
-type court struct{ *breaker }
+// timedBreaker is a breaker in virtual time, where each attempt takes a millisecond.
+type timedBreaker struct{ *breaker }
 
-func inCourt(t *testing.T, test func(*testing.T, court)) {
+func withBreaker(t *testing.T, test func(*testing.T, timedBreaker)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(t, court{&breaker{probe: time.Second, logger: slog.New(slog.DiscardHandler)}})
+		test(t, timedBreaker{&breaker{probe: time.Second, logger: slog.New(slog.DiscardHandler)}})
 	})
 }
 
-func (c court) hear(job *history, err error) (outage bool) {
+func (b timedBreaker) attempt(job *history, err error) (outage bool) {
 	time.Sleep(time.Millisecond)
 	began := time.Now()
 	time.Sleep(time.Millisecond)
-	return c.judge(job, began, err)
+	return b.record(job, began, err)
 }
 
-func (c court) trip() (failed []*history) {
-	for !c.paused() {
+func (b timedBreaker) trip() (failed []*history) {
+	for !b.paused() {
 		failed = append(failed, &history{})
-		c.hear(failed[len(failed)-1], errDown)
+		b.attempt(failed[len(failed)-1], errDown)
 	}
 	return failed
 }
 
-func lineUp(jobs ...history) *readyLanes {
-	ready := &readyLanes{}
+func lineUp(jobs ...history) *readyHeap {
+	ready := &readyHeap{}
 	for rank, job := range jobs {
-		heap.Push(ready, &lane{rank: uint64(rank), history: job})
+		heap.Push(ready, &keyQueue{rank: uint64(rank), history: job})
 	}
 	return ready
 }
 
 func TestAPauseIsTestedAtOnceAndThenEachSecond(t *testing.T) {
-	inCourt(t, func(t *testing.T, c court) {
+	withBreaker(t, func(t *testing.T, b timedBreaker) {
 		for range 100 {
-			require.False(t, c.hear(&history{}, errors.New("the job's own fault")))
+			require.False(t, b.attempt(&history{}, errors.New("the job's own fault")))
 		}
-		failed := c.trip()
+		failed := b.trip()
 		require.Len(t, failed, tripAfter)
 
 		ready := lineUp(*failed[0], history{}, history{}, *failed[1])
 		var probes []int
 		for ms := range 3000 {
-			if i := c.choose(ready); i >= 0 {
+			if i := b.choose(ready); i >= 0 {
 				assert.Equal(t, 2, i, "the newest job that has not failed")
 				probes = append(probes, ms)
 			}
 			time.Sleep(time.Millisecond)
 		}
 		assert.Equal(t, []int{0, 63, 188, 438, 938, 1938, 2938}, probes)
-		c.unheard()
-		assert.Equal(t, 2, c.choose(ready), "a probe that did not run is made again")
+		b.skipped()
+		assert.Equal(t, 2, b.choose(ready), "a probe that did not run is made again")
 
-		c.hear(&history{}, nil)
+		b.attempt(&history{}, nil)
 		for _, want := range []float64{0, 0.2, 0.4, 0.6, 0.8, 1, 1} {
-			assert.InDelta(t, want, c.room(), 0.01)
+			assert.InDelta(t, want, b.room(), 0.01)
 			time.Sleep(time.Second)
 		}
 	})
 }
 
 func TestAFreshJobNeverWaitsForTheProbesOfFailedOnes(t *testing.T) {
-	inCourt(t, func(t *testing.T, c court) {
-		failed := *c.trip()[0]
+	withBreaker(t, func(t *testing.T, b timedBreaker) {
+		failed := *b.trip()[0]
 		for _, want := range []int{-1, 0, -1, 0} {
 			time.Sleep(time.Second / 2)
-			assert.Equal(t, want, c.choose(lineUp(failed)))
+			assert.Equal(t, want, b.choose(lineUp(failed)))
 		}
-		assert.Equal(t, 1, c.choose(lineUp(failed, history{})))
+		assert.Equal(t, 1, b.choose(lineUp(failed, history{})))
 	})
 }
 
 func TestAJobIsBlamedOnceAnotherGetsThrough(t *testing.T) {
-	inCourt(t, func(t *testing.T, c court) {
-		bad := c.trip()[0]
-		c.hear(&history{}, nil)
-		assert.InDelta(t, 1, c.room(), 0, "a wrong guess costs no ramp")
+	withBreaker(t, func(t *testing.T, b timedBreaker) {
+		bad := b.trip()[0]
+		b.attempt(&history{}, nil)
+		assert.InDelta(t, 1, b.room(), 0, "a wrong guess costs no ramp")
 		for range 2 * tripAfter {
-			assert.False(t, c.hear(bad, errDown))
+			assert.False(t, b.attempt(bad, errDown))
 		}
-		require.False(t, c.paused())
-		c.trip()
-		assert.True(t, c.hear(bad, errDown), "no attempt is spent in a pause")
+		require.False(t, b.paused())
+		b.trip()
+		assert.True(t, b.attempt(bad, errDown), "no attempt is spent in a pause")
 		began := time.Now()
-		c.hear(&history{}, nil)
-		assert.True(t, c.judge(bad, began, errDown), "nor one that began in it")
+		b.attempt(&history{}, nil)
+		assert.True(t, b.record(bad, began, errDown), "nor one that began in it")
 	})
 }
 
 func TestAJobIsNotBlamedForAnOutage(t *testing.T) {
-	for name, between := range map[string]func(c court, before time.Time, other *history){
-		"a job that began before it succeeds": func(c court, before time.Time, _ *history) { c.judge(&history{}, before, nil) },
-		"a job fails in another way":          func(c court, _ time.Time, _ *history) { c.hear(&history{}, Permanent(errCut)) },
-		"it ends, and another begins":         func(c court, _ time.Time, other *history) { c.hear(other, nil) },
+	for name, between := range map[string]func(b timedBreaker, before time.Time, other *history){
+		"a job that began before it succeeds": func(b timedBreaker, before time.Time, _ *history) { b.record(&history{}, before, nil) },
+		"a job fails in another way":          func(b timedBreaker, _ time.Time, _ *history) { b.attempt(&history{}, Permanent(errCut)) },
+		"it ends, and another begins":         func(b timedBreaker, _ time.Time, other *history) { b.attempt(other, nil) },
 	} {
-		inCourt(t, func(t *testing.T, c court) {
+		withBreaker(t, func(t *testing.T, b timedBreaker) {
 			before := time.Now()
-			failed := c.trip()
-			between(c, before, failed[1])
+			failed := b.trip()
+			between(b, before, failed[1])
 			for range tripAfter {
-				assert.True(t, c.hear(failed[0], errDown), name)
+				assert.True(t, b.attempt(failed[0], errDown), name)
 			}
-			assert.True(t, c.paused(), name)
+			assert.True(t, b.paused(), name)
 		})
 	}
 }

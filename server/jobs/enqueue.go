@@ -9,13 +9,13 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
+// maxAccepting bounds the Enqueue calls at the broker at once. It is deep enough to keep a cluster's disks busy, and
+// at the default MaxPayload it stays under the 64 MiB at which a broker drops a connection.
+const maxAccepting = 96
+
 const (
 	maxIdempotencyKey = 255
 	maxKey            = 1024
-
-	// On a cluster a write blocks its address a few milliseconds before it can be read. These wait for that.
-	conflictTries = 8
-	conflictPause = 10 * time.Millisecond
 
 	// Retry-After of a full queue is the time to work off this share of it, within these limits.
 	roomToWaitFor = 0.1

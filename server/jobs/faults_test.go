@@ -149,9 +149,9 @@ func TestAProcessMayDieAfterAnyWrite(t *testing.T) {
 		s.tell(life, doomed)
 		require.Error(t, life.Err(), "the story has fewer writes than expected")
 
-		heir := join(t, conn, config)
-		s.tell(t.Context(), heir)
-		s.check(t, heir, 4)
+		successor := join(t, conn, config)
+		s.tell(t.Context(), successor)
+		s.check(t, successor, 4)
 	})
 }
 

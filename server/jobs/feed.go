@@ -19,7 +19,7 @@ const (
 
 var errFeedGap = errors.New("the broker's feed skipped a message")
 
-// feed announces the waiting jobs to the lanes, from the oldest on whenever this process gains partitions. That is
+// feed adds the waiting jobs to the scheduler, from the oldest on whenever this process gains partitions. That is
 // also how the jobs of a process that died are delivered again.
 func (w *worker) feed(ctx context.Context) {
 	stop := func() {}
@@ -28,13 +28,13 @@ func (w *worker) feed(ctx context.Context) {
 		case <-ctx.Done():
 			stop()
 			return
-		case <-w.lanes.rewound:
+		case <-w.scheduler.restartFeed:
 			stop()
-			pass := w.lanes.currentPass()
+			generation := w.scheduler.currentGeneration()
 			stop = spawn(ctx, func(ctx context.Context) {
 				for next := uint64(1); ; {
-					if err := w.follow(ctx, pass, &next); ctx.Err() == nil {
-						w.complain("reading the queue failed", err)
+					if err := w.follow(ctx, generation, &next); ctx.Err() == nil {
+						w.warn("reading the queue failed", err)
 					}
 					if !sleep(ctx, retryPause) {
 						return
@@ -46,7 +46,7 @@ func (w *worker) feed(ctx context.Context) {
 }
 
 // follow reads the headers of waiting jobs from *next on, until something fails.
-func (w *worker) follow(ctx context.Context, pass int, next *uint64) error {
+func (w *worker) follow(ctx context.Context, generation int, next *uint64) error {
 	stream := w.store.waiting.stream
 	creating, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
@@ -73,17 +73,18 @@ func (w *worker) follow(ctx context.Context, pass int, next *uint64) error {
 		if err != nil {
 			return err
 		}
-		place, err := msg.Metadata()
+		meta, err := msg.Metadata()
 		if err != nil {
 			return err
 		}
-		if place.Sequence.Consumer != delivered {
+		if meta.Sequence.Consumer != delivered {
 			return errFeedGap
 		}
-		*next = place.Sequence.Stream + 1
-		for sated := w.lanes.add(pass, laneOf(msg.Headers()), place.Sequence.Stream); sated; sated = w.lanes.sated() {
+		*next = meta.Sequence.Stream + 1
+		w.scheduler.add(generation, keyHash(msg.Headers()), meta.Sequence.Stream)
+		for w.scheduler.full() {
 			select {
-			case <-w.lanes.hungry:
+			case <-w.scheduler.resumeFeed:
 			case <-ctx.Done():
 				return ctx.Err()
 			}

@@ -71,8 +71,8 @@ func validID(id string) bool {
 
 func addressOf(id string) string { return id[:halfChars] }
 
-// laneOf names the line that a job waits in: its key's, or one of its own.
-func laneOf(header nats.Header) uint64 {
+// keyHash names the keyQueue that a job waits in: its key's, or one of its own.
+func keyHash(header nats.Header) uint64 {
 	if key := header.Get(headerKey); key != "" {
 		return binary.BigEndian.Uint64(digest(key, nil))
 	}

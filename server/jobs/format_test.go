@@ -75,7 +75,7 @@ func TestFormat1Opens(t *testing.T) {
 
 // Processes of two releases work side by side during an upgrade, and must agree on whose a key is.
 func TestFormat1Partitions(t *testing.T) {
-	assert.EqualValues(t, 49, laneOf((&entry{key: "São Paulo"}).encode().Header)%partitions)
+	assert.EqualValues(t, 49, keyHash((&entry{key: "São Paulo"}).encode().Header)%partitions)
 }
 
 func TestALaterFormatIsRefusedAndLeftAlone(t *testing.T) {

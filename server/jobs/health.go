@@ -12,8 +12,8 @@ import (
 const (
 	// stallAfter is far longer than a healthy write takes. A caller who leaves sooner says nothing about the broker.
 	stallAfter = time.Second
-	// faultMemory is how long a failed write stands for the broker's state, unless another succeeds.
-	faultMemory = 2 * brokerTimeout
+	// failureTTL is how long a failed write stands for the broker's state, unless another succeeds.
+	failureTTL = 2 * brokerTimeout
 )
 
 // write makes one write and remembers how it went, because a broker that cannot store still answers every read.
@@ -52,6 +52,6 @@ func (t *table) disk() context.Context {
 func (s *store) failing() bool {
 	return slices.ContainsFunc(s.tables(), func(t *table) bool {
 		failed := t.failed.Load()
-		return failed != nil && time.Since(*failed) < faultMemory || t.disk().Err() != nil
+		return failed != nil && time.Since(*failed) < failureTTL || t.disk().Err() != nil
 	})
 }

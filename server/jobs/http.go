@@ -111,7 +111,7 @@ func (q *Queue) writeError(w http.ResponseWriter, r *http.Request, err error) {
 		problem.Problem{Status: http.StatusNotFound, Detail: "There is no such job, or its status has expired."}.Write(w)
 	default:
 		if r.Context().Err() == nil {
-			q.complain("a request failed", err)
+			q.warn("a request failed", err)
 		}
 		WriteError(w, r, err)
 	}

@@ -19,7 +19,7 @@ import (
 // Processes renew, stall, restart and lose writes or answers in any order. No two may ever trust one partition.
 func TestNoPartitionHasTwoHolders(t *testing.T) {
 	type process struct {
-		tenant
+		leaseHolder
 		holds []int
 		until time.Time
 	}
@@ -28,7 +28,7 @@ func TestNoPartitionHasTwoHolders(t *testing.T) {
 		var all []*process
 		spawn := func() *process {
 			born++
-			all = append(all, &process{tenant: tenant{id: fmt.Sprint(born), lease: time.Duration(5+born%2*5) * time.Second}})
+			all = append(all, &process{leaseHolder: leaseHolder{id: fmt.Sprint(born), lease: time.Duration(5+born%2*5) * time.Second}})
 			return all[len(all)-1]
 		}
 		live := []*process{spawn(), spawn(), spawn()}
@@ -84,34 +84,34 @@ func TestNoPartitionHasTwoHolders(t *testing.T) {
 	})
 }
 
-func TestLanesAcrossALostLease(t *testing.T) {
+func TestTheSchedulerAcrossALostLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLanes(t.Context(), 10)
-		renew := func(numbers ...int) int { l.hold(numbers, time.Now().Add(time.Second)); return l.currentPass() }
-		idle := func(why string) { _, ok := l.take(9, new(breaker).choose); assert.False(t, ok, why) }
-		pass := renew(1)
-		l.add(pass, 1, 10)
-		l.add(pass, 2, 11)
-		first, _ := l.take(9, new(breaker).choose)
+		s := newScheduler(t.Context(), 10)
+		renew := func(numbers ...int) int { s.hold(numbers, time.Now().Add(time.Second)); return s.currentGeneration() }
+		idle := func(why string) { _, ok := s.claim(9, new(breaker).choose); assert.False(t, ok, why) }
+		generation := renew(1)
+		s.add(generation, 1, 10)
+		s.add(generation, 2, 11)
+		first, _ := s.claim(9, new(breaker).choose)
 		idle("partition 2 is not held")
-		assert.False(t, l.release(1), "its job is running")
+		assert.False(t, s.release(1), "its job is running")
 
 		renew(1, 2)
-		l.add(pass, 2, 12)
+		s.add(generation, 2, 12)
 		idle("the old feed has passed job 11 by")
 
 		time.Sleep(time.Second)
-		pass = renew(1, 2)
+		generation = renew(1, 2)
 		require.ErrorIs(t, context.Cause(first.ctx), errLeaseLost)
-		l.add(pass, 1, 10)
+		s.add(generation, 1, 10)
 		idle("job 10 is still running under the old lease")
 
-		l.end(first, false, 0)
-		l.add(renew(1, 2), 1, 10)
-		again, _ := l.take(9, new(breaker).choose)
+		s.end(first, false, 0)
+		s.add(renew(1, 2), 1, 10)
+		again, _ := s.claim(9, new(breaker).choose)
 		assert.EqualValues(t, 10, again.seq)
 
-		l.end(again, false, 0)
+		s.end(again, false, 0)
 		time.Sleep(time.Second)
 		idle("the lease has run out")
 	})

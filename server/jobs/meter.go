@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	measureInterval = 500 * time.Millisecond
 	// rateWindow is long enough to smooth a lumpy load and short enough for a live chart.
 	rateWindow = 5 * time.Second
 	// maxAges is enough samples for a 99th percentile.

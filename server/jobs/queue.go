@@ -1,10 +1,3 @@
-// Package jobs is a durable queue for writes that must not be lost, repeated or reordered, on NATS JetStream.
-//
-// [Queue.Enqueue] returns once the job is stored, and answers a repeated idempotency key with the first job.
-// [Queue.Work] runs each job at least once, and the jobs of one key one at a time, in the order accepted. A handler
-// makes that exactly once by recording [Job.ID] in the transaction that applies the job.
-//
-// Any number of processes may open one queue on a shared broker. Package broker embeds one, or connects to a cluster.
 package jobs
 
 import (
@@ -17,10 +10,6 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// maxAccepting bounds the Enqueue calls at the broker at once. It is deep enough to keep a cluster's disks busy, and
-// at the default MaxPayload it stays under the 64 MiB at which a broker drops a connection.
-const maxAccepting = 96
-
 // logInterval spaces log lines of one kind. Stats has the counts.
 const logInterval = 5 * time.Second
 
@@ -32,9 +21,8 @@ type Queue struct {
 	accepting chan struct{}
 	worker    atomic.Pointer[worker]
 
-	complaints, burials rate.Sometimes
-	stopWatching        context.CancelFunc
-	watched             chan struct{}
+	warnings, deadWarnings rate.Sometimes
+	stopMeasuring          func()
 }
 
 // Open creates the queue's streams, or opens them with all that they hold: it raises KeyTTL and Replicas to the
@@ -44,8 +32,8 @@ func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
 	if err := config.complete(conn.MaxPayload()); err != nil {
 		return nil, err
 	}
-	q := &Queue{config: config, accepting: make(chan struct{}, maxAccepting), watched: make(chan struct{})}
-	q.complaints.Interval, q.burials.Interval = logInterval, logInterval
+	q := &Queue{config: config, accepting: make(chan struct{}, maxAccepting)}
+	q.warnings.Interval, q.deadWarnings.Interval = logInterval, logInterval
 	var err error
 	if q.store, err = openStore(ctx, conn, config); err == nil {
 		err = q.measure(ctx)
@@ -56,8 +44,7 @@ func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
 	if kept := q.store.progress.stream.CachedInfo().Config.MaxAge; kept != config.KeyTTL {
 		config.Logger.Info("jobs: the queue keeps keys for longer than Config.KeyTTL, until Shrink is called", "ttl", kept)
 	}
-	ctx, q.stopWatching = context.WithCancel(context.WithoutCancel(ctx))
-	go q.watch(ctx)
+	q.stopMeasuring = spawn(context.WithoutCancel(ctx), q.keepMeasuring)
 	return q, nil
 }
 
@@ -65,7 +52,7 @@ func Open(ctx context.Context, conn *nats.Conn, config Config) (*Queue, error) {
 // one is a new job. Call it once every process has this Config, or another will raise them again.
 func (q *Queue) Shrink(ctx context.Context) error {
 	for _, t := range q.store.tables() {
-		if _, err := t.adjust(ctx, shrunk); err != nil {
+		if _, err := t.adjust(ctx, shrink); err != nil {
 			return fmt.Errorf("jobs: shrink stream %s: %w", t.want.Name, err)
 		}
 	}
@@ -74,12 +61,11 @@ func (q *Queue) Shrink(ctx context.Context) error {
 
 // Close frees the handle and leaves the jobs with the broker. Call it after Work has returned.
 func (q *Queue) Close() error {
-	q.stopWatching()
-	<-q.watched
+	q.stopMeasuring()
 	return nil
 }
 
-// complain logs trouble that is being retried, at most once in a while: a broker that is away fails every call.
-func (q *Queue) complain(what string, err error) {
-	q.complaints.Do(func() { q.config.Logger.Warn("jobs: "+what, "error", err) })
+// warn logs trouble that is being retried, at most once in a while: a broker that is away fails every call.
+func (q *Queue) warn(what string, err error) {
+	q.warnings.Do(func() { q.config.Logger.Warn("jobs: "+what, "error", err) })
 }

@@ -1,12 +1,8 @@
 package jobs
 
 import (
-	"context"
-	"errors"
 	"math"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/flyball/flyball/server/admission"
 )
@@ -65,46 +61,4 @@ func (q *Queue) Stats() Stats {
 		}
 	}
 	return s
-}
-
-func (q *Queue) watch(ctx context.Context) {
-	defer close(q.watched)
-	for sleep(ctx, measureInterval) {
-		if err := q.measure(ctx); err != nil && ctx.Err() == nil {
-			q.meter.brokerUp.Store(false)
-			q.complain("the broker does not answer", err)
-		}
-	}
-}
-
-// measure also restores the streams' limits, and follows a change of their replicas, whoever has edited them.
-func (q *Queue) measure(ctx context.Context) error {
-	reading := reading{accepted: q.meter.accepted.Load(), acceptedBytes: q.meter.acceptedBytes.Load()}
-	waiting, err := q.store.waiting.adjust(ctx, raised)
-	if err != nil {
-		return err
-	}
-	reading.at = time.Now()
-	progress, err := q.store.progress.adjust(ctx, raised)
-	if err != nil {
-		return err
-	}
-	dead, err := q.store.dead.adjust(ctx, raised)
-	if err != nil {
-		return err
-	}
-	if _, err = q.store.leases.adjust(ctx, raised); errors.Is(err, jetstream.ErrStreamNotFound) {
-		// An embedded broker keeps them in memory, and has restarted. Workers write the roster again.
-		_, err = q.store.leases.create(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	reading.in, reading.out, reading.oldest = waiting.LastSeq, waiting.LastSeq-waiting.Msgs, waiting.FirstTime
-	reading.size = size{
-		jobs: int64(waiting.Msgs), bytes: int64(waiting.Bytes), keys: int64(progress.Msgs),
-		dead: int64(dead.Msgs), deadBytes: int64(dead.Bytes),
-	}
-	q.meter.record(reading)
-	return nil
 }

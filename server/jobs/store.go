@@ -16,6 +16,13 @@ import (
 //   - Progress changes only by compare-and-swap, so of two workers only one finishes a job.
 //   - A dead letter is written before the entry is removed, and removed after its redrive is stored.
 //   - An entry that is left over is recognised by its progress, and whoever finds it does what remains.
+//
+// JetStream's dedupe window is not used, because it compares no payloads and holds no answer. Nor are its
+// acknowledgements: after a delayed NAK a later job overtakes, and MaxAckPending 1 would stop every key. A key waits
+// for a retry simply by its jobs staying in waiting, with the time in progress.
+//
+// The two writes of an attempt to progress set the rate of work, since a server syncs each write to a stream by itself.
+// Its atomic batches are no help: each is staged in files of its own, which costs about as much as 15 writes.
 type store struct {
 	waiting  table // entries by address, in the order accepted
 	progress table // progress by address
@@ -84,7 +91,7 @@ func (s *store) insert(ctx context.Context, e *entry) (other *progress, err erro
 	return p, nil
 }
 
-// entryAt returns the waiting entry that a feed announced at seq, or nil if it has been removed.
+// entryAt returns the waiting entry that the feed saw at seq, or nil if it has been removed.
 func (s *store) entryAt(ctx context.Context, seq uint64) (*entry, error) {
 	if e, err := asEntry(s.waiting.at(ctx, seq)); e != nil || err != nil {
 		return e, err

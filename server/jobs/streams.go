@@ -17,8 +17,6 @@ const (
 	metadataFormat = "flyball.format"
 	// openTimeout covers a cluster's first election several times over.
 	openTimeout = time.Minute
-	// retryPause separates tries at a broker that did not answer.
-	retryPause = 250 * time.Millisecond
 	// errCodeNoPeers is what a cluster answers while too few of its nodes have joined.
 	errCodeNoPeers jetstream.ErrorCode = 10005
 )
@@ -72,7 +70,7 @@ func (t *table) open(ctx context.Context) (err error) {
 		t.stream, err = t.create(ctx)
 	}
 	if err == nil {
-		_, err = t.adjust(ctx, opened)
+		_, err = t.adjust(ctx, raiseAll)
 	}
 	return err
 }
@@ -109,31 +107,31 @@ func (t *table) adjust(ctx context.Context, change func(have, want jetstream.Str
 	return t.state(ctx)
 }
 
-// opened raises Replicas too. That is not kept up later, since an operator who has lost nodes may need fewer.
-func opened(have, want jetstream.StreamConfig) jetstream.StreamConfig {
+// raiseAll raises Replicas too. That is not kept up later, since an operator who has lost nodes may need fewer.
+func raiseAll(have, want jetstream.StreamConfig) jetstream.StreamConfig {
 	have.Replicas = max(have.Replicas, want.Replicas)
-	return raised(have, want)
+	return raiseLimits(have, want)
 }
 
-// raised never lowers a setting, because the broker would delete what no longer fits, for every process. Enqueue keeps
+// raiseLimits never lowers a setting, because the broker would delete what no longer fits, for every process. Enqueue keeps
 // a lower bound by itself. What a Config does not decide is left to the stream's operator.
-func raised(have, want jetstream.StreamConfig) jetstream.StreamConfig {
-	have.MaxAge = roomier(have.MaxAge, want.MaxAge)
-	have.MaxMsgs = roomier(have.MaxMsgs, want.MaxMsgs)
-	have.MaxBytes = roomier(have.MaxBytes, want.MaxBytes)
+func raiseLimits(have, want jetstream.StreamConfig) jetstream.StreamConfig {
+	have.MaxAge = higherLimit(have.MaxAge, want.MaxAge)
+	have.MaxMsgs = higherLimit(have.MaxMsgs, want.MaxMsgs)
+	have.MaxBytes = higherLimit(have.MaxBytes, want.MaxBytes)
 	return have
 }
 
-// roomier is the higher of two limits, where zero or less is no limit.
-func roomier[T ~int64](have, want T) T {
+// higherLimit is the higher of two limits, where zero or less is no limit.
+func higherLimit[T ~int64](have, want T) T {
 	if have <= 0 || 0 < want && want < have {
 		return have
 	}
 	return want
 }
 
-// shrunk is for Queue.Shrink.
-func shrunk(have, want jetstream.StreamConfig) jetstream.StreamConfig {
+// shrink is for Queue.Shrink.
+func shrink(have, want jetstream.StreamConfig) jetstream.StreamConfig {
 	have.Replicas, have.MaxAge = cmp.Or(want.Replicas, have.Replicas), want.MaxAge
 	if have.MaxAge > 0 {
 		have.Duplicates = min(have.Duplicates, have.MaxAge)
@@ -156,14 +154,4 @@ func transient(err error) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return !ok || refusal.Code == http.StatusServiceUnavailable ||
 		refusal.ErrorCode == errCodeNoPeers || refusal.ErrorCode == jetstream.JSErrCodeStreamNameInUse
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return ctx.Err() == nil
-	}
 }

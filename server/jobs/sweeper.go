@@ -36,7 +36,7 @@ type doneJob struct {
 }
 
 func newSweeper(q *Queue) *sweeper {
-	return &sweeper{Queue: q, done: make(chan doneJob, maxUnswept), due: make(signal, 1)}
+	return &sweeper{Queue: q, done: make(chan doneJob, maxUnswept), due: newSignal()}
 }
 
 // add takes a job whose outcome is stored.
@@ -67,7 +67,7 @@ func (s *sweeper) run(ctx, retrying context.Context) {
 			batch, seqs = append(batch, job), append(seqs, job.seq)
 		}
 		if err := s.remove(context.WithoutCancel(ctx), seqs, removed); err != nil {
-			s.complain("removing done jobs failed", err)
+			s.warn("removing done jobs failed", err)
 			s.retry(retrying, batch)
 			seqs = nil
 		}

@@ -11,8 +11,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// brokerTimeout bounds one request to the broker. A write that times out may still be stored.
-const brokerTimeout = 5 * time.Second
+const (
+	// brokerTimeout bounds one request to the broker. A write that times out may still be stored.
+	brokerTimeout = 5 * time.Second
+	// retryPause separates tries at a broker that did not answer.
+	retryPause = 250 * time.Millisecond
+	// On a cluster a write blocks its address a few milliseconds before it can be read. These wait for that.
+	conflictTries = 8
+	conflictPause = 10 * time.Millisecond
+)
 
 // errCodeStoreFailed is the broker's code for, among other things, a stream at its count or byte limit.
 const errCodeStoreFailed jetstream.ErrorCode = 10077
@@ -74,13 +81,13 @@ func (t *table) put(ctx context.Context, name string, msg *nats.Msg) (seq uint64
 		if err == nil {
 			seq = ack.Sequence
 		}
-		return explained(err)
+		return classify(err)
 	})
 	return seq, err
 }
 
-// explained turns the refusals of a healthy broker into errConflict and errFull.
-func explained(err error) error {
+// classify turns the refusals of a healthy broker into errConflict and errFull.
+func classify(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch refusal.ErrorCode {
 		case jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant:

@@ -39,12 +39,12 @@ var errShutdown = errors.New("jobs: the worker is shutting down")
 // worker is one call of Work.
 type worker struct {
 	*Queue
-	id       string
-	handler  Handler
-	lanes    *lanes
-	breaker  *breaker
-	sweeper  *sweeper
-	pressure *pressure.Monitor
+	id        string
+	handler   Handler
+	scheduler *scheduler
+	breaker   *breaker
+	sweeper   *sweeper
+	pressure  *pressure.Monitor
 
 	lastRoster []byte // as keepLease last wrote it
 }
@@ -57,10 +57,10 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	defer interrupt(nil)
 	w := &worker{
 		Queue: q, id: rand.Text()[:12], handler: handler,
-		lanes:    newLanes(running, q.config.Prefetch),
-		breaker:  &breaker{probe: q.config.Probe, logger: q.config.Logger},
-		sweeper:  newSweeper(q),
-		pressure: pressure.New(pressure.Readings{Memory: q.config.Memory, CPU: q.config.CPU}),
+		scheduler: newScheduler(running, q.config.Prefetch),
+		breaker:   &breaker{probe: q.config.Probe, logger: q.config.Logger},
+		sweeper:   newSweeper(q),
+		pressure:  pressure.New(pressure.Readings{Memory: q.config.Memory, CPU: q.config.CPU}),
 	}
 	if !q.worker.CompareAndSwap(nil, w) {
 		return errors.New("jobs: Work is already running on this Queue; raise Config.Workers instead")
@@ -70,27 +70,27 @@ func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	defer spawn(context.WithoutCancel(ctx), func(ctx context.Context) { w.sweeper.run(ctx, running) })()
 	defer spawn(ctx, w.feed)()
 
-	var turns sync.WaitGroup
-	w.dispatch(ctx, &turns)
+	var claims sync.WaitGroup
+	w.dispatch(ctx, &claims)
 	grace := time.AfterFunc(q.config.Grace, func() { interrupt(errShutdown) })
 	defer grace.Stop()
-	turns.Wait()
-	interrupt(errShutdown)
+	claims.Wait()
+	interrupt(errShutdown) // Ends the sweeper's retries.
 	return nil
 }
 
-func (w *worker) dispatch(ctx context.Context, turns *sync.WaitGroup) {
+func (w *worker) dispatch(ctx context.Context, claims *sync.WaitGroup) {
 	// Nothing signals that pressure has eased or that a probe is due.
 	tick := time.NewTicker(min(pressure.Interval, w.config.Probe))
 	defer tick.Stop()
 	for ctx.Err() == nil {
-		if t, ok := w.lanes.take(w.limit(), w.breaker.choose); ok {
-			turns.Go(func() { w.play(t) })
+		if c, ok := w.scheduler.claim(w.limit(), w.breaker.choose); ok {
+			claims.Go(func() { w.process(c) })
 			continue
 		}
 		select {
 		case <-ctx.Done():
-		case <-w.lanes.turnFree:
+		case <-w.scheduler.mayClaim:
 		case <-tick.C:
 		}
 	}
@@ -102,32 +102,21 @@ func (w *worker) limit() int {
 	return max(int(math.Ceil(share*float64(w.config.Workers))), 1)
 }
 
-// play takes one turn.
-func (w *worker) play(t turn) {
+// process moves a claimed job on, and ends the claim.
+func (w *worker) process(c claim) {
 	w.meter.occupy(time.Now(), 1)
-	a := attempt{worker: w, history: &t.lane.history}
-	finished, rest, err := a.run(t.ctx, t.seq)
+	a := attempt{worker: w, history: &c.key.history}
+	finished, delay, err := a.run(c.ctx, c.seq)
 	if err != nil {
-		finished, rest = false, conflictPause
-		if !errors.Is(err, errConflict) && t.ctx.Err() == nil {
-			rest = retryPause
-			w.complain("a job is held up", err)
+		finished, delay = false, conflictPause
+		if !errors.Is(err, errConflict) && c.ctx.Err() == nil {
+			delay = retryPause
+			w.warn("a job is held up", err)
 		}
 	}
-	if !a.judged {
-		w.breaker.unheard()
+	if !a.answered {
+		w.breaker.skipped()
 	}
 	w.meter.occupy(time.Now(), -1)
-	w.lanes.end(t, finished, rest)
-}
-
-// spawn runs f in a goroutine. Its result cancels f and waits for it.
-func spawn(ctx context.Context, f func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { f(ctx) })
-	return func() {
-		cancel()
-		running.Wait()
-	}
+	w.scheduler.end(c, finished, delay)
 }

@@ -126,11 +126,11 @@ func TestConcurrencyAndPrefetchAreBounded(t *testing.T) {
 	g := &gauge{proceed: make(chan struct{})}
 	r.work(g.handle)
 	r.until("the figures show it", func() bool { s := r.Stats(); return s.InFlight == 3 && s.Depth == 30 && s.WorkerUse > 0 })
-	lanes := r.worker.Load().lanes
-	r.until("the feed has stopped", lanes.sated)
-	lanes.mu.Lock()
-	assert.Equal(t, 4, lanes.ready.Len())
-	lanes.mu.Unlock()
+	scheduler := r.worker.Load().scheduler
+	r.until("the feed has stopped", scheduler.full)
+	scheduler.mu.Lock()
+	assert.Equal(t, 4, scheduler.ready.Len())
+	scheduler.mu.Unlock()
 	require.ErrorContains(t, r.Work(t.Context(), g.handle), "already running")
 	close(g.proceed)
 	r.awaitDepth(0)

@@ -27,8 +27,8 @@ const (
 	maxStore = 1 << 50
 
 	// A disk that has failed a write is tried this often, with this many bytes: two of a queue's largest default jobs.
-	probeInterval = time.Second
-	probeBytes    = 1 << 20
+	diskCheckInterval = time.Second
+	diskCheckBytes    = 1 << 20
 )
 
 // embedded is a server in this process. After one failed write NATS stores nothing more in that stream until it is
@@ -112,9 +112,9 @@ func (e *embedded) watch(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(probeInterval):
+		case <-time.After(diskCheckInterval):
 		}
-		if e.Disk().Err() == nil || probe(e.dir) != nil {
+		if e.Disk().Err() == nil || checkDisk(e.dir) != nil {
 			continue
 		}
 		if err := e.restart(); err != nil {
@@ -150,12 +150,12 @@ func (e *embedded) stop() {
 	e.current.Load().stop()
 }
 
-// probe writes random bytes, which no file system can compress away.
-func probe(dir string) error {
-	file, err := os.Create(filepath.Join(dir, "probe"))
+// checkDisk writes random bytes, which no file system can compress away.
+func checkDisk(dir string) error {
+	file, err := os.Create(filepath.Join(dir, "disk-check"))
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyN(file, rand.Reader, probeBytes)
+	_, err = io.CopyN(file, rand.Reader, diskCheckBytes)
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
 }
