@@ -9,21 +9,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"sync/atomic"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/flyball/flyball/e2e/bench/report"
 	"github.com/flyball/flyball/server/jobs"
 )
 
-const (
-	rounds = 5
-	// workers is the queue's default, given to the bare consumer too.
-	workers = 8
-)
+const rounds = 5
 
 // contender does count jobs on a fresh site, and returns how long the part that counts took.
 type contender func(*site) (time.Duration, error)
@@ -105,71 +97,3 @@ func (s *site) post(ctx context.Context, n int, payload []byte) error {
 }
 
 func versus(ours, bare float64) string { return fmt.Sprintf("%.0f (%.2f x)", ours, ours/bare) }
-
-func drain(ctx context.Context, r *report.Report) error {
-	var rows [][]string
-	for _, c := range []struct{ bytes, keys, count int }{{200, 100, 1500}, {200, 1, 600}, {256 << 10, 100, 150}} {
-		r.Progress("draining %s on %d keys", size(c.bytes), c.keys)
-		payload := random(c.bytes)
-		rates, err := race(ctx, c.count,
-			func(s *site) (time.Duration, error) { return s.drainBare(ctx, c.count, min(c.keys, workers), payload) },
-			func(s *site) (time.Duration, error) { return s.drainQueue(ctx, c.count, c.keys, payload) })
-		if err != nil {
-			return err
-		}
-		rows = append(rows, []string{size(c.bytes), fmt.Sprint(c.keys), fmt.Sprintf("%.0f", rates[0]), versus(rates[1], rates[0])})
-	}
-	r.Text("Jobs finished a second from a backlog, with a handler that does nothing and %d workers, measured in the same way. "+
-		"The bare consumer confirms each acknowledgement and stores no status or result. It keeps order only in the row "+
-		"with one key, by `MaxAckPending` 1.", workers)
-	r.Table([]string{"Payload", "Keys", "Bare JetStream", "`Work`"}, rows)
-	return nil
-}
-
-func (s *site) drainQueue(ctx context.Context, count, keys int, payload []byte) (time.Duration, error) {
-	if err := each(workers, count, func(n int) error { return s.enqueue(ctx, n, keys, payload) }); err != nil {
-		return 0, err
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var done atomic.Int64
-	began := time.Now()
-	err := s.queue.Work(ctx, func(context.Context, jobs.Job) (any, error) {
-		if done.Add(1) == int64(count) {
-			stop()
-		}
-		return nil, nil
-	})
-	return time.Since(began), err
-}
-
-func (s *site) drainBare(ctx context.Context, count, concurrency int, payload []byte) (time.Duration, error) {
-	if err := each(workers, count, func(int) error { _, err := s.js.Publish(ctx, bareSubject, payload); return err }); err != nil {
-		return 0, err
-	}
-	config := jetstream.ConsumerConfig{Durable: "bare"}
-	if concurrency == 1 {
-		config.MaxAckPending = 1
-	}
-	began := time.Now()
-	consumer, err := s.stream.CreateConsumer(ctx, config)
-	if err != nil {
-		return 0, err
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(8 << 20))
-	if err != nil {
-		return 0, err
-	}
-	defer messages.Stop()
-	var acks errgroup.Group
-	acks.SetLimit(concurrency)
-	for range count {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return 0, err
-		}
-		acks.Go(func() error { return msg.DoubleAck(ctx) })
-	}
-	err = acks.Wait()
-	return time.Since(began), err
-}
