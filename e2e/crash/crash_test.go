@@ -1,4 +1,6 @@
-// Package crash books through the real demo program while it, and a node of its broker, are killed.
+// Package crash kills processes of the job queue. It sends 2,000 bookings with repeats through the real demo program
+// while it kills that five times, and again with two demos on three NATS nodes, one of which it kills too. It also kills
+// a worker as it drains a backlog, and changes Replicas under a running one.
 package crash
 
 import (

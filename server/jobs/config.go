@@ -10,26 +10,34 @@ import (
 )
 
 // Config adjusts a Queue. The zero Config is right for most services. Processes that share a queue should agree on it.
+//
+// The broker keeps MaxJobs and MaxBytes exactly. MaxDead, MaxKeys and a bound that was lowered are checked against a
+// reading up to half a second old. Running processes restore a stream's limits if someone edits them down.
+//
+// Payloads stay on disk. The broker keeps about 100 bytes of memory for each waiting job and each idempotency key, and
+// about 150 more while it is recently used. A worker keeps 8 bytes for each job behind a busy or failing key, and a
+// few hundred for each key that waits for a retry.
 type Config struct {
 	// Name tells the queues on one broker apart: up to 64 letters, digits and hyphens. Default: "jobs".
 	Name string
 	// Replicas is how many nodes store each job. Default: as the queue has now; for a new one 3 on a cluster, else 1.
-	// Only Queue.Shrink lowers it.
+	// Opening the queue raises it, even while workers run, and only Queue.Shrink lowers it.
 	Replicas int
 
-	// MaxJobs is the most unfinished jobs. Default: 1,000,000.
+	// MaxJobs is the most unfinished jobs. A done job counts until it is removed, about 0.1 s later, or sooner if
+	// done jobs fill 1% of this or of MaxBytes. Default: 1,000,000.
 	MaxJobs int64
 	// MaxBytes is the most bytes of unfinished jobs, counting about 250 for each beside its payload. Dead letters
 	// have the same allowance of their own. Default: 1 GiB.
 	MaxBytes int64
 	// MaxPayload is the largest payload. Default: 512 KiB.
 	MaxPayload int64
-	// MaxAge is how long a job may wait. Past it, a worker moves it to the dead letters. Default: 3 days.
+	// MaxAge is how long a job may wait. Past it, a worker that comes to it makes it a dead letter. Default: 3 days.
 	MaxAge time.Duration
-	// MaxDead is the number of dead letters at which new jobs are refused. Default: 100,000.
+	// MaxDead is the number of dead letters at which new jobs are refused. Jobs already accepted can still join
+	// them. Default: 100,000.
 	MaxDead int64
-	// MaxKeys is the number of remembered idempotency keys at which new jobs are refused. Each costs the broker
-	// about 100 bytes of memory. Default: 10,000,000.
+	// MaxKeys is the number of remembered idempotency keys at which new jobs are refused. Default: 10,000,000.
 	MaxKeys int64
 	// KeyTTL is how long a key and its status last after the job's last attempt. It must exceed MaxAge. Default:
 	// 8 days, a day more than a browser's outbox keeps trying. The queue has the longest that it was ever opened with,
@@ -45,12 +53,14 @@ type Config struct {
 	// MaxAttempts is how often a job may fail before it is a dead letter. Default: 12, about 10 minutes of retries.
 	MaxAttempts int
 	// Backoff is the longest wait before the first retry. It doubles with each attempt up to 5 minutes, and jitter
-	// takes off up to half. Default: 500 ms.
+	// takes off up to half. No wait is longer, even if the wall clock steps back. Default: 500 ms.
 	Backoff time.Duration
-	// Probe is how often one job is tried while the dependency is down, after a few quicker tries. Once it is back,
-	// concurrency returns over five times as long. Default: 1 s.
+	// Probe is how often one job is tried while the dependency is down, after a few quicker tries. After a pause
+	// longer than this, concurrency returns over five times as long. Default: 1 s.
 	Probe time.Duration
-	// Lease is how long the keys of a process that has died wait for another process. Default: 10 s.
+	// Lease is how long the keys of a process that has died wait for another process. A job keeps its lease for as
+	// long as its process reaches the broker. If it is lost, the job's context ends and no attempt is spent. The jobs
+	// of an embedded broker go on at the restart, without waiting. Default: 10 s.
 	Lease time.Duration
 	// Grace is how long running jobs may go on after Work's context ends. Default: 5 s.
 	Grace time.Duration

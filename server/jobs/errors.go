@@ -6,7 +6,8 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// ReasonBacklog is the reason of the *admission.Refusal that a full queue returns.
+// ReasonBacklog is the reason of the *admission.Refusal that a full queue returns. Its RetryAfter is the time to
+// finish a tenth of the queue, from 1 to 30 s, spread up to twice that.
 const ReasonBacklog admission.Reason = "backlog"
 
 var (
@@ -20,7 +21,7 @@ var (
 	ErrNotFound = errors.New("jobs: no such job")
 )
 
-// InputError is input that can never be accepted. Over HTTP it is a 400.
+// InputError is input that can never be accepted. Over HTTP it is a 400, whose "field" names the input.
 type InputError struct {
 	// Field names the input at fault.
 	Field string
@@ -39,8 +40,11 @@ func Permanent(err error) error {
 }
 
 // Unavailable marks a handler's error as the fault of a dependency and not of the job. It costs the job no attempt,
-// and several in a row pause the workers until the dependency is back. If a job goes on failing while others succeed,
-// the mark is not believed, and the error counts as any other.
+// and five in a row pause this process's workers, which no other error does. No attempt is spent in a pause. It ends
+// when a job that is tried (see Config.Probe) ends in any other way.
+//
+// Once a job that started after this one's failure has succeeded, the mark is not believed: the error counts as any
+// other, and the job can end as a dead letter. Until then it looks like an outage, and waits up to Config.MaxAge.
 func Unavailable(err error) error {
 	if err == nil {
 		return nil

@@ -23,6 +23,10 @@ type Parser func(r *http.Request, body []byte) (Submission, error)
 
 // AcceptHandler enqueues a job for each request, under its Idempotency-Key header, and answers 202 with a Location of
 // statusPath followed by the job's ID. Serve StatusHandler there.
+//
+// The header may be bare or quoted: abc and "abc" are the same key. Errors have RFC 9457 bodies, and none is remembered
+// as a key's answer. Payloads are compared byte for byte, so if clients may spell a repeat differently, have parse
+// encode again what it has checked.
 func (q *Queue) AcceptHandler(statusPath string, parse Parser) http.Handler {
 	statusPath = strings.TrimSuffix(statusPath, "/") + "/"
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +61,8 @@ func (q *Queue) acceptRequest(w http.ResponseWriter, r *http.Request, parse Pars
 	return q.Enqueue(r.Context(), submission)
 }
 
-// StatusHandler answers with the Status of the job whose ID ends the request's path.
+// StatusHandler answers with the Status of the job whose ID ends the request's path, or with 404. The ID holds 128
+// random bits, and whoever has it can read the status.
 func (q *Queue) StatusHandler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status, err := q.Status(r.Context(), path.Base(r.URL.Path))

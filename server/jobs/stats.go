@@ -27,7 +27,7 @@ type Stats struct {
 	// Fill is the share in use of whichever bound is closest. At 1, new jobs are refused.
 	Fill float64
 	// BrokerUp is false while the broker does not answer, or fails to store, as on a full disk. The figures above are
-	// then the last that it gave.
+	// then the last that it gave. A failed write counts for 10 s, or until one succeeds.
 	BrokerUp bool
 
 	// These are about this process. Counters run from Open.

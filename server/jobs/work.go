@@ -19,7 +19,8 @@ type Job struct {
 	Payload []byte
 	// Sequence is the job's place in the queue: the same in every attempt, and higher for each later job of its Key,
 	// a redrive included. Store it with the key's data and apply only a higher one, and a process that wakes after its
-	// lease has passed to another cannot undo newer jobs.
+	// lease has passed to another cannot undo newer jobs. Each queue counts from 1, so reset the stored numbers if
+	// you replace the queue with a new one.
 	Sequence uint64
 	// Attempt counts from 1.
 	Attempt int
@@ -52,6 +53,9 @@ type worker struct {
 // Work runs jobs until ctx ends, sharing them with every other process that works on the queue, and rides out a broker
 // that is away. Then it gives running jobs Config.Grace to finish, cancels them, and returns nil once they have
 // returned. It is an error to call it on a Queue where it is running.
+//
+// Other processes take over within a second of ctx's end, except for the keys that share a partition (1 in 256) with a
+// job that is still running.
 func (q *Queue) Work(ctx context.Context, handler Handler) error {
 	running, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)

@@ -26,8 +26,10 @@ type Broker struct {
 }
 
 // Embed starts a server in this process, with its files under dir. It opens no port, and syncs each write to disk
-// before it answers. If the disk fills, writes fail with the cause until there is room again. Its warnings go to
-// slog.Default().
+// before it answers. A second process gets ErrLocked. The server's warnings go to slog.Default().
+//
+// If the disk fills, writes fail at once with the cause, and statuses and repeats are still answered. Finishing a job
+// takes a write too. Each second the broker tries to write 1 MiB; when it can, it restarts in place and work goes on.
 func Embed(dir string) (*Broker, error) {
 	b := &Broker{}
 	if err := b.start(dir); err != nil {
@@ -53,7 +55,9 @@ func (b *Broker) start(dir string) (err error) {
 }
 
 // Connect connects to a server, or to a cluster by a comma-separated list of URLs, and reconnects for as long as it
-// takes. For jobs to survive a power cut, the servers need "sync_interval: always" in their jetstream block.
+// takes. For jobs to survive a power cut, the servers need "sync_interval: always" in their jetstream block. A
+// client can neither set nor see that, and without it NATS syncs every two minutes. Restart a server after its disk has
+// been full. The queue is tested on NATS 2.15.
 func Connect(urls string, options ...nats.Option) (*Broker, error) {
 	conn, err := nats.Connect(urls, append(persistent(), options...)...)
 	if err != nil {
