@@ -18,19 +18,19 @@ import (
 	"github.com/flyball/flyball/server/admission"
 )
 
-// link is a slow network that clients share: a queue that grows with their number, and is not the server's.
-type link struct {
+// network is a slow one that clients share: a queue that grows with their number, and is not the server's.
+type network struct {
 	http.ResponseWriter
 	transfer http.HandlerFunc
 }
 
-func (l link) Write(data []byte) (int, error) {
-	l.transfer(nil, nil)
+func (n network) Write(data []byte) (int, error) {
+	n.transfer(nil, nil)
 	return len(data), nil
 }
 
-func (l link) Read([]byte) (int, error) {
-	l.transfer(nil, nil)
+func (n network) Read([]byte) (int, error) {
+	n.transfer(nil, nil)
 	return 0, io.EOF
 }
 
@@ -44,7 +44,7 @@ func TestWaitingForClientsIsNotLatency(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				limiter, network := newLimiter(t, admission.Config{}), workers(2, 50*time.Millisecond)
+				limiter, shared := newLimiter(t, admission.Config{}), workers(2, 50*time.Millisecond)
 				limited := limiter.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 					time.Sleep(2 * time.Millisecond)
 					transfer(w, r)
@@ -52,8 +52,8 @@ func TestWaitingForClientsIsNotLatency(t *testing.T) {
 				}))
 				flow := &traffic{perSecond: 100, path: "/file"}
 				offer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					r.Body = io.NopCloser(link{transfer: network})
-					limited.ServeHTTP(link{w, network}, r)
+					r.Body = io.NopCloser(network{transfer: shared})
+					limited.ServeHTTP(network{w, shared}, r)
 				}), 20*time.Second, flow)
 				assert.Equal(t, flow.sent.Load(), flow.served.Load())
 				assert.InEpsilon(t, 5*time.Millisecond, routeOf(limiter, "GET /file").Latency, 0.01)
@@ -73,7 +73,7 @@ func TestSlowClientsHoldNoSlotOfALimitedRoute(t *testing.T) {
 		quick, slow := &traffic{perSecond: 200}, &traffic{perSecond: 40, fields: []string{"Slow", "1"}}
 		offer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Slow") != "" {
-				w = link{w, workers(1, 20*time.Second)}
+				w = network{w, workers(1, 20*time.Second)}
 			}
 			handler.ServeHTTP(w, r)
 		}), 20*time.Second, quick, slow)

@@ -49,7 +49,8 @@ func New(config Config) (*Limiter, error) {
 		l.quota, l.preflights = newLocalQuota(config.Quota), newPreflightQuota(config.Quota)
 	}
 	if config.Quota.Store != nil {
-		l.shared = newSharedQuota(config.Quota, config.Logger)
+		l.shared = &sharedQuota{quota: config.Quota, logger: config.Logger}
+		l.shared.trust()
 	}
 	return l, nil
 }
@@ -78,7 +79,7 @@ func (l *Limiter) AcquireFor(ctx context.Context, caller Caller) (permit Permit,
 func (l *Limiter) Stats() Stats {
 	stats := l.controller.stats()
 	if l.shared != nil {
-		stats.QuotaStore = l.shared.stats()
+		stats.QuotaStore = &QuotaStoreStats{Up: l.shared.up.Load() != nil, Fallbacks: l.shared.fallbacks.Load()}
 	}
 	return stats
 }
@@ -87,7 +88,7 @@ func (l *Limiter) Stats() Stats {
 func (l *Limiter) Close() error {
 	l.controller.close()
 	if l.shared != nil {
-		l.shared.close()
+		l.shared.closed.Store(true)
 	}
 	l.controller.logRefusals()
 	return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,18 +35,19 @@ type sharedQuota struct {
 	quota  Quota
 	logger *slog.Logger
 
-	mu        sync.Mutex
-	up        *uptime // nil while the store is down
-	closed    bool
-	fallbacks uint64
+	up        atomic.Pointer[uptime] // nil while the store is down
+	closed    atomic.Bool            // which stops the retries
+	fallbacks atomic.Uint64
 }
 
 // uptime is one stretch in which the store is trusted. Its context ends with it, which frees all who wait.
 type uptime struct {
 	context.Context
-	end     context.CancelFunc
+	end context.CancelFunc
+
+	mu      sync.Mutex
 	pending int
-	silence *time.Timer // runs while any call is pending
+	silence *time.Timer // runs while any call is pending, from the last answer
 }
 
 type storeReply struct {
@@ -53,23 +55,17 @@ type storeReply struct {
 	tokens  float64
 }
 
-func newSharedQuota(quota Quota, logger *slog.Logger) *sharedQuota {
-	s := &sharedQuota{quota: quota, logger: logger}
-	s.trust()
-	return s
-}
-
 func (s *sharedQuota) trust() {
 	up := new(uptime)
 	up.Context, up.end = context.WithCancel(context.Background())
 	up.silence = time.AfterFunc(storeSilence, func() { s.giveUp(up, errStoreSilent) })
 	up.silence.Stop()
-	s.up = up
+	s.up.Store(up)
 }
 
 // take reports false if the store has not answered.
 func (s *sharedQuota) take(ctx context.Context, client string) (storeReply, bool) {
-	if up := s.begin(); up != nil {
+	if up := s.up.Load(); up != nil {
 		// The call outlives a caller who leaves, or short deadlines would hide a store that hangs.
 		replied := make(chan storeReply, 1)
 		go s.call(up, client, replied)
@@ -81,50 +77,36 @@ func (s *sharedQuota) take(ctx context.Context, client string) (storeReply, bool
 		case <-up.Done():
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.fallbacks++
+	s.fallbacks.Add(1)
 	return storeReply{}, false
 }
 
-func (s *sharedQuota) begin() *uptime {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.up != nil {
-		if s.up.pending++; s.up.pending == 1 {
-			s.up.silence.Reset(storeSilence)
-		}
+func (s *sharedQuota) call(up *uptime, client string, replied chan<- storeReply) {
+	up.addPending(1)
+	defer up.addPending(-1)
+	defer time.AfterFunc(storePatience, func() { s.giveUp(up, errStoreSlow) }).Stop()
+	if granted, tokens, err := s.quota.Store.Take(up.Context, client, s.quota.Limit, s.quota.Window); err != nil {
+		s.giveUp(up, err)
+	} else {
+		replied <- storeReply{granted, tokens}
 	}
-	return s.up
 }
 
-func (s *sharedQuota) call(up *uptime, client string, replied chan<- storeReply) {
-	defer time.AfterFunc(storePatience, func() { s.giveUp(up, errStoreSlow) }).Stop()
-	granted, tokens, err := s.quota.Store.Take(up.Context, client, s.quota.Limit, s.quota.Window)
-	if err != nil {
-		s.giveUp(up, err)
-		return
-	}
-	replied <- storeReply{granted, tokens}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if up.pending--; up.pending > 0 {
-		up.silence.Reset(storeSilence)
-	} else {
+func (up *uptime) addPending(change int) {
+	up.mu.Lock()
+	defer up.mu.Unlock()
+	switch up.pending += change; {
+	case up.pending == 0:
 		up.silence.Stop()
+	case up.pending == 1, change < 0:
+		up.silence.Reset(storeSilence)
 	}
 }
 
 // giveUp ends an uptime, once.
 func (s *sharedQuota) giveUp(up *uptime, cause error) {
-	s.mu.Lock()
-	first := s.up == up && !s.closed
-	if first {
-		s.up = nil
+	if !s.closed.Load() && s.up.CompareAndSwap(up, nil) {
 		time.AfterFunc(storeRetryInterval, s.retry)
-	}
-	s.mu.Unlock()
-	if first {
 		s.logger.Warn("admission: the quota's store is slow or down, so this process keeps the quota by itself", "error", cause)
 	}
 	up.end()
@@ -132,10 +114,7 @@ func (s *sharedQuota) giveUp(up *uptime, cause error) {
 
 // retry takes from a bucket that is no client's. A ping would not do: a store that is full or read-only answers those.
 func (s *sharedQuota) retry() {
-	s.mu.Lock()
-	closed := s.closed
-	s.mu.Unlock()
-	if closed {
+	if s.closed.Load() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), storePatience) // A new connection needs the longer time.
@@ -146,21 +125,6 @@ func (s *sharedQuota) retry() {
 		time.AfterFunc(storeRetryInterval, s.retry)
 		return
 	}
-	s.mu.Lock()
 	s.trust()
-	s.mu.Unlock()
 	s.logger.Info("admission: the quota's store is back")
-}
-
-func (s *sharedQuota) stats() *QuotaStoreStats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return &QuotaStoreStats{Up: s.up != nil, Fallbacks: s.fallbacks}
-}
-
-// close stops the retries.
-func (s *sharedQuota) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = true
 }

@@ -49,9 +49,9 @@ const (
 	slopeFading = 30.0
 )
 
-// Slope finds a free route's capacity without testing it. Chance now and then puts more requests on a pool than it
+// Slope finds a free route's capacity without testing it. Chance now and then puts more requests on a backend than it
 // has workers, and each one more then adds the time between two completions to latency. Where there is no queue,
-// it adds nothing. So a small pool shows its capacity early, and a large one only near the top: until then its level is
+// it adds nothing. So a small backend shows its capacity early, and a large one only near the top: until then its level is
 // 0. The zero Slope is ready.
 type Slope struct {
 	usual   float64 // concurrency

@@ -5,7 +5,7 @@ import "math"
 const (
 	// probeDepth is the share of capacity at which the baseline is measured: far enough under it that no queue forms.
 	probeDepth = 0.8
-	// roundUp rounds to the nearest slot: on a small pool, one fewer costs much.
+	// roundUp rounds to the nearest slot: on a small backend, one fewer costs much.
 	roundUp = 0.5
 	// deepestCut is the most that one probe divides the limit by.
 	deepestCut = 3

@@ -37,7 +37,7 @@ func (p *Pool) endRise(now seconds) {
 		even := (typical+p.skew)*math.Pow(s.concurrency()/p.before.concurrency(), 1-gain) - p.skew
 		return math.Log(even/s.typical()) / s.noise(p.before)
 	}
-	// A pool that serves in no order lets enough through quickly to pass for one with room, but finishes no more.
+	// A backend that serves in no order lets enough through quickly to pass for one with room, but finishes no more.
 	delivered := p.delivered.rate() > p.deliveredSteady.rate()*math.Pow(s.concurrency()/p.before.concurrency(), usefulGain)
 	target, timedOut := p.target, p.rise.timedOut(p.trial.unserved)
 	p.crowded = !timedOut && margin(0) < -crowdedErrors

@@ -13,8 +13,13 @@ const (
 	// chanceBacklog is the queue, for each unit of burstiness, that a server at 80% load passes under once in a
 	// hundred requests.
 	chanceBacklog = 12
-	// shortestHorizon is the least time over which arrival rates are averaged.
-	shortestHorizon = 0.2
+	// Arrival rates are averaged over a horizon: the time to finish this many requests for each unit of burstiness, and
+	// at least shortestHorizon. Shedding ends after calmHorizons without a refusal.
+	horizonRequests, shortestHorizon, calmHorizons = 30, 0.2, 3
+	// Callers are impatient once over this share of arrivals leave from the middle of the queue.
+	impatientShare = 0.03
+	// A shedding queue is lengthened if slots idle for over the first share of the time, and shortened under the second.
+	tooIdle, hardlyIdle = 0.08, 0.03
 	// growthPeriod is the least time between looks at a deep queue. One that is longer at three looks is no burst.
 	growthPeriod = 0.1
 	// growthMemory spans the lulls in a slight overload.
@@ -79,11 +84,11 @@ type policy struct {
 // review recomputes the policy, elapsed seconds after the last time.
 func (p *policy) review(now, elapsed seconds, waiting int, s Service) {
 	rate := s.Rate
-	p.horizon = min(max(shortestHorizon, 30*s.Burstiness/rate), mostPatience)
+	p.horizon = min(max(shortestHorizon, horizonRequests*s.Burstiness/rate), mostPatience)
 	p.elapsed += elapsed
 	p.deep = int(chanceBacklog*s.Burstiness) + s.Limit/2
 	p.setPatience(s, waiting)
-	p.shedding = p.shedding && now-p.shedAt < 3*p.horizon
+	p.shedding = p.shedding && now-p.shedAt < calmHorizons*p.horizon
 	p.trackGrowth(now, waiting, s)
 	p.trackLength(now, waiting, s)
 	p.sizeExtra(now, elapsed, s)
@@ -105,7 +110,7 @@ func (p *policy) review(now, elapsed seconds, waiting int, s Service) {
 			p.waits[c] = min(p.patience, p.long, 2*(places+1)/rate)
 		}
 	}
-	p.impatient = p.superseded > max(2*p.timed, 0.03*arrivals)
+	p.impatient = p.superseded > max(2*p.timed, impatientShare*arrivals)
 
 	keep := math.Exp(-elapsed / p.horizon)
 	p.elapsed, p.superseded, p.timed = p.elapsed*keep, p.superseded*keep, p.timed*keep
@@ -164,9 +169,9 @@ func (p *policy) sizeExtra(now, elapsed seconds, s Service) {
 		p.gap = 0
 	}
 	if period := now - p.sizedAt; period >= 2*p.horizon {
-		if p.idled > 0.08*period && p.shedAt > p.sizedAt {
+		if p.idled > tooIdle*period && p.shedAt > p.sizedAt {
 			p.extra = min(p.extra+max(1, p.longestGap*s.Rate), p.long*s.Rate)
-		} else if p.idled < 0.03*period {
+		} else if p.idled < hardlyIdle*period {
 			p.extra *= 0.9
 		}
 		p.idled, p.longestGap, p.sizedAt = 0, 0, now
