@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,8 +45,9 @@ var rows = []row{
 	{name: "The same, observing", goroutines: 1, contenders: [3]contender{admitObserving}},
 	{name: "Middleware, refusing", goroutines: 1, most: 1, contenders: [3]contender{refuseFlyball, refuseFailsafe, refuseLimits}},
 	{name: "The same, 64 goroutines", goroutines: 64, contenders: [3]contender{refuseFlyball, refuseFailsafe, refuseLimits}},
-	{name: "Bulkhead", goroutines: 1, contenders: [3]contender{bulkheadFlyball, bulkheadFailsafe}},
-	{name: "The same, 64 goroutines on 4 slots", goroutines: 64, contenders: [3]contender{bulkheadFlyball, bulkheadFailsafe}},
+	{name: "Bulkhead", goroutines: 1, contenders: [3]contender{bulkheadFlyball(func() {}), bulkheadFailsafe(func() {})}},
+	{name: "The same, 64 goroutines that yield, and so queue for 4 slots", goroutines: 64,
+		contenders: [3]contender{bulkheadFlyball(runtime.Gosched), bulkheadFailsafe(runtime.Gosched)}},
 }
 
 var (
@@ -224,18 +226,24 @@ func refuseLimits() (func() func(), func()) {
 	return serve(limitshttp.NewServerMiddleware(limitshttp.WithLimiter(limiter))(answer), false), listener.OnIgnore
 }
 
-func bulkheadFlyball() (func() func(), func()) {
-	pool := must(admission.NewBulkhead(admission.BulkheadConfig{Limit: 4, Logger: silent}))
-	return shared(func() {
-		permit := must(pool.Acquire(background))
-		permit.Release()
-	})
+func bulkheadFlyball(work func()) contender {
+	return func() (func() func(), func()) {
+		pool := must(admission.NewBulkhead(admission.BulkheadConfig{Limit: 4, Logger: silent}))
+		return shared(func() {
+			permit := must(pool.Acquire(background))
+			work()
+			permit.Release()
+		})
+	}
 }
 
-func bulkheadFailsafe() (func() func(), func()) {
-	pool := bulkhead.New[any](4)
-	return shared(func() {
-		must(0, pool.AcquirePermit(background))
-		pool.ReleasePermit()
-	})
+func bulkheadFailsafe(work func()) contender {
+	return func() (func() func(), func()) {
+		pool := bulkhead.New[any](4)
+		return shared(func() {
+			must(0, pool.AcquirePermit(background))
+			work()
+			pool.ReleasePermit()
+		})
+	}
 }
