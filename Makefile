@@ -2,7 +2,7 @@
 
 ADDR ?= 127.0.0.1:8080
 # The benchmark parts to run: directories under e2e/bench.
-PART ?= cost scale load pages limits sweep apis streams durable hooks admission limiter sockets routes proxy visitors typists jobs search
+PART ?= cost features scale load pages limits sweep apis streams durable hooks admission limiter sockets routes proxy visitors typists jobs search
 
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint

@@ -30,6 +30,16 @@ func TestOrderHoldsAcrossRoundsAndVisits(t *testing.T) {
 	page.expect("200 21", `told[21]`)
 }
 
+func TestAnOutboxThatIsReadInPartsKeepsItsOrder(t *testing.T) {
+	const count = 200
+	a := newApp(t)
+	a.leaveBehind(``, fmt.Sprintf(`for (let i = 0; i < %d; i++) write(String(i), { serial: "s" })`, count), count)
+	a.visit(fmt.Sprintf(`open(); write("%d", { serial: "s", durable: false })`, count))
+	for want := range count + 1 {
+		a.next(fmt.Sprint(want)).reply(200)
+	}
+}
+
 func TestAnOldEntryNeverUndoesANewerWrite(t *testing.T) {
 	for _, durable := range []bool{true, false} {
 		t.Run(fmt.Sprint("durable ", durable), func(t *testing.T) {

@@ -94,7 +94,7 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 			c := front.Item
 			if !q.job && c.sequence <= s.slots.jobThrough || q.standing == limit.Alone && !c.alone {
 				key := g.keyOf(c)
-				g.place(c, &key)
+				g.lineUp(c, &key)
 				ready, wake, n = [priorities]*call{}, Never, s.queues.Head
 				break
 			}

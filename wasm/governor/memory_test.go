@@ -40,6 +40,7 @@ func TestNothingOfARequestButItsPathIsRemembered(t *testing.T) {
 	tab := w.Open(Config{Remember: true})
 	tab.Get("/search?q=SECRET", as("SECRET"))
 	tab.Get("/hooks/0123456789SECRET0123456789abcdef/send")
+	tab.Get("/invites/abcdefSECRETghijkl")
 	tab.Get("/a", func(r *Request) { r.Scope = "SECRET" })
 	w.Run()
 	assert.Contains(t, string(tab.Memory), "/search")

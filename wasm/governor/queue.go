@@ -6,6 +6,8 @@ import (
 	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
+const manyQueues = 8
+
 // A queue holds the calls of a scope that the same things hold back, so that only the front of each need be looked at.
 // What holds a call back changes as evidence comes in. Calls move when they reach the front, or when their queue closes.
 type queue struct {
@@ -102,7 +104,17 @@ func (g *Governor) enqueue(c *call) {
 			r.Expect(g.now)
 		}
 	}
-	g.place(c, &key)
+	g.lineUp(c, &key)
+}
+
+// lineUp places a call whose turn has not come. Every dispatch looks at each queue, and some servers keep a count
+// for each of hundreds of paths. So from manyQueues on, a call under a limit that is giving no trouble waits with
+// those under none, and moves when it reaches the front.
+func (g *Governor) lineUp(c *call, key *queueKey) {
+	if r := key.cover.Reach; r != nil && c.scope.queues.Size >= manyQueues && !r.Troubled(g.now) {
+		key.cover = reach.Cover{}
+	}
+	g.place(c, key)
 }
 
 // place puts a call in a queue, unless it could not leave there in time.

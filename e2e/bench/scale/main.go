@@ -75,6 +75,9 @@ func longTasks(s *stage.Stage, r *report.Report) error {
 	var rows [][]string
 	for _, row := range [][2]string{
 		{"app", "a job of 1,000 with a refusal, while typing and saving"},
+		{"atStart", "a job of 1,000 made in one task as the page starts, with the core's arrival"},
+		{"stored", "opening and replaying an outbox of 1,000 entries"},
+		{"brimming", "the same with 9,000"},
 		{"full", "filling the default queue of 10,000, and working on it"},
 		{"huge", "the same with 100,000"},
 		{"refused", "an hour's pause that rejects 10,000 calls"},

@@ -1,5 +1,6 @@
 // Work whose main-thread tasks are traced, between the marks "begin" and "end".
-import { govern, ignore, nextTask, sleep } from "./support.js";
+import { createGovernor } from "/dist/index.js";
+import { govern, ignore, nextTask, sleep, times } from "./support.js";
 
 /** The app makes this many calls in a task, so that its own loop is not the long one. */
 const CALLS_A_TASK = 50;
@@ -44,7 +45,32 @@ async function rejectAll(how) {
   await all;
 }
 
+/** The usual way to write a job: all at once, as the page starts, and so before the core has come. */
+async function atStart() {
+  await begin();
+  const governor = createGovernor({ fetch: () => sleep(20).then(() => new Response("{}")) });
+  await Promise.all(times(1000, (i) => governor.fetch(`/items/${i}`).then((response) => response.text())));
+}
+
+async function replay(count) {
+  const outbox = { owner: () => "" };
+  const offline = await govern({ outbox, fetch: () => Promise.reject(new TypeError("offline")) });
+  for (let i = 0; i < count; i++)
+    offline.fetch("/orders", { method: "POST", body: `${i}`, durable: true }).catch(ignore);
+  while ((await (await offline.outbox()).list()).length < count) await sleep(200);
+  offline.close();
+  await sleep(500);
+  const { promise, resolve } = Promise.withResolvers();
+  let sent = 0;
+  await begin();
+  await govern({ outbox, fetch: () => sleep(20).then(() => new Response(++sent === 300 ? resolve() : "")) });
+  await promise;
+}
+
 const workloads = {
+  atStart,
+  stored: () => replay(1000),
+  brimming: () => replay(9000),
   async app() {
     let answers = 0;
     const refusal = { status: 429, headers: { "Retry-After-Ms": "50" } };

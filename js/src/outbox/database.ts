@@ -88,10 +88,10 @@ export class Database {
     }
   }
 
-  /** Every entry that was stored after the one with this `seq`, oldest first. */
-  async after(seq: number): Promise<Stored[]> {
+  /** The first `count` entries that were stored after the one with this `seq`, oldest first. */
+  async after(seq: number, count: number): Promise<Stored[]> {
     const all = await this.#transact("readonly", "relaxed", (entries, requests) => {
-      const all: IDBRequest<Stored[]> = entries.getAll(IDBKeyRange.lowerBound(seq, true));
+      const all: IDBRequest<Stored[]> = entries.getAll(IDBKeyRange.lowerBound(seq, true), count);
       all.onsuccess = () => {
         for (const record of all.result.filter(({ init }) => !init))
           requests.get(record.id).onsuccess = ({ target }) => {

@@ -4,6 +4,9 @@ import type { Stored } from "./format.js";
 import { type Job, newJob } from "./job.js";
 import type { Peers } from "./peers.js";
 
+/** Entries are read this many to a task, so that a full outbox does not freeze the page. */
+const READ_AT_ONCE = 100;
+
 /**
  * Keeps the database, this page's jobs and the other tabs in step. Every change to an entry goes through it. New
  * entries are learned in their order of storing, so whatever is ahead of a known one is known too.
@@ -57,15 +60,23 @@ export class Entries {
   /** Reads everything, which also finds what a tab changed and did not live to announce. */
   async reload(): Promise<void> {
     const missing = new Map(this.jobs);
-    for (const record of await this.database.after(0)) {
-      missing.delete(record.id);
-      this.#learn(record, record);
-    }
+    await this.#read(0, missing);
     for (const { record } of missing.values()) this.#learn(record, undefined);
   }
 
-  async #catchUp() {
-    for (const record of await this.database.after(this.#lastSeq)) this.#learn(record, record);
+  #catchUp() {
+    return this.#read(this.#lastSeq);
+  }
+
+  /** Learns the entries after `seq`, and takes them out of `unseen`. */
+  async #read(seq: number, unseen?: Map<string, Job>): Promise<void> {
+    const records = await this.database.after(seq, READ_AT_ONCE);
+    for (const record of records) {
+      unseen?.delete(record.id);
+      this.#learn(record, record);
+    }
+    const last = records[READ_AT_ONCE - 1];
+    if (last) await this.#read(last.seq, unseen);
   }
 
   /** Takes in entries that this page has just stored together. */

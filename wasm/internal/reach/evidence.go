@@ -47,7 +47,7 @@ func counterOf(key Key, c hint.Counter) uint32 {
 	}
 	name := c.Name ^ key.Credential
 	if c.PerResource {
-		start, end := firstID(key.Path, 0)
+		start, end := first(key.Path, isID)
 		name ^= ascii.Hash(key.Path[start:end])
 	}
 	return name
@@ -112,7 +112,7 @@ func (t *Table) attribute(f *Flight, a *limit.Answer, now Millis) {
 		}
 	}
 	t.bind(routeKey{f.Key, false}, reach, now)
-	if _, end := firstID(f.Key.Path, 0); guess.Path != "" && (!a.Counter.PerResource || len(guess.Path) > end) {
+	if _, end := first(f.Key.Path, isID); guess.Path != "" && (!a.Counter.PerResource || len(guess.Path) > end) {
 		g := t.bind(guess, reach, now)
 		if g.score == 0 && reach.paths > 0 {
 			g.score = scoreOf(f.Key, guess) // for the witness

@@ -54,11 +54,17 @@ func Shape(path string) (shape uint32) {
 	return shape
 }
 
-// firstID returns where the first ID of at least some length starts and ends. Both are the path's length if it has none.
-func firstID(path string, length int) (start, end int) {
+// maybeSecret reports whether a segment is long enough to be a token, as in a webhook's URL.
+func maybeSecret(segment string) bool {
+	const shortestToken = 16
+	return len(segment) >= shortestToken
+}
+
+// first returns where the first segment of a kind starts and ends. Both are the path's length if it has none.
+func first(path string, is func(segment string) bool) (start, end int) {
 	for start < len(path) {
 		segment := ascii.Before(path[start:], '/')
-		if isID(segment) && len(segment) >= length {
+		if is(segment) {
 			return start, start + len(segment)
 		}
 		start += len(segment) + 1

@@ -5,9 +5,6 @@ import (
 	"github.com/flyball/flyball/wasm/internal/limit"
 )
 
-// secretBytes is the length from which an ID in a path may be a token, as in a webhook's URL.
-const secretBytes = 16
-
 // Record is a route that holds calls back, as another tab or a later visit is told of it.
 type Record struct {
 	Key    Key
@@ -56,10 +53,10 @@ func (t *Table) Adopt(record *Record, like *Reach, s *limit.Summary, random floa
 	return r.reach
 }
 
-// Remembered visits what a later visit may be told: no credential, and no path beyond the first ID that may be a secret.
+// Remembered visits what a later visit may be told: no credential, and no path beyond the first segment that may be a secret.
 func (t *Table) Remembered(now Millis, visit func(key Key, prefix bool, s limit.Summary, savedAt Millis)) {
 	for _, r := range t.Records(now) {
-		if start, _ := firstID(r.Key.Path, secretBytes); r.Certain || r.Limit.Announced() {
+		if start, _ := first(r.Key.Path, maybeSecret); r.Certain || r.Limit.Announced() {
 			visit(Key{Path: r.Key.Path[:start], Write: r.Key.Write}, r.Prefix || start < len(r.Key.Path), r.Limit.Summary(now), now)
 		}
 	}
