@@ -49,7 +49,7 @@ const PRIVATE_NAMES = new RegExp(
   `^(${[
     "host|engine|flags|failure|phase|outcome|facts|credential|variant|madeAt|sentAt|unfollow|stepAtHome|stepSoon|step",
     "report|discard|forget|deliver|fail|enter|lose|emit|unwatch|retryAs|hurried|timeOut",
-    "keeper|keeping|isStored|factsOf|judged|holds|swap|hear|post|waited|args",
+    "entryHooks|outboxHooks|isStored|factsOf|judged|holds|swap|hear|post|waited|args",
     "firstFetch|governed|subscribers|tracers|writes|calls|nextTask|dropHandle|abortable|options|timer|shared|given|depth",
     "overheard|jobThrough|newest|arrivedAt|stopped|failures|fields|active|waiting|place|kept|copy|count|slots|ahead|alone|runnerFor|oneShot|prepare|handle|took",
   ].join("|")})$`,

@@ -48,7 +48,7 @@ export function awaitOutbox(host: Host, imported?: typeof openOutbox): () => Pro
     store.catch(() => {});
     return store;
   };
-  host.keeping = {
+  host.outboxHooks = {
     holds(call) {
       const { flags, options } = call;
       if (flags & DURABLE) {

@@ -63,7 +63,7 @@ export function createGovernor(given: GovernorOptions = {}): Governor {
     map: (items, task, options) => map(tasks.runnerFor(task, options?.signal), 2 * tasks.slots, items, task, options),
     cancel(key) {
       steer(CANCEL, key);
-      if (key === undefined) host.keeping.cancel?.();
+      if (key === undefined) host.outboxHooks.cancel?.();
     },
     flush(key) {
       check("the key", key, KEY);

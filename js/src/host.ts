@@ -3,11 +3,11 @@ import { now } from "./call/clock.js";
 import { DEFAULT_MAX_QUEUE, DURABLE, HELD, PAUSE, REPEATED, SENT, STREAMING, UNREAD, WRITE } from "./call/constants.js";
 import { defer } from "./call/defer.js";
 import { GovernorError } from "./call/errors.js";
-import type { Keepable, Keeping } from "./call/fetch-call.js";
+import type { OutboxHooks, OutboxHost } from "./call/fetch-call.js";
 import { follow } from "./call/signals.js";
 import type { Snapshot, TraceEvent, TraceListener } from "./call/types.js";
 import { Core } from "./engine/core.js";
-import { Gate } from "./engine/gate.js";
+import { Fallback } from "./engine/fallback.js";
 import { Instance } from "./engine/instance.js";
 import { loadModule } from "./engine/load.js";
 import { sharesTabs, Tabs } from "./engine/tabs.js";
@@ -19,11 +19,11 @@ import type { GovernorOptions } from "./types.js";
 const LOAD_TIMEOUT_MS = 10_000;
 
 /** One governor's calls and listeners, and whichever engine is deciding for them. */
-export class Host implements Keepable {
+export class Host implements OutboxHost {
   engine: Engine;
   state: Snapshot["core"] = "loading";
   closed = false;
-  keeping!: Keeping;
+  outboxHooks!: OutboxHooks;
   /** The time of the latest event. */
   now = 0;
   queued = 0;
@@ -51,7 +51,7 @@ export class Host implements Keepable {
     readonly options: GovernorOptions,
     readonly governed: typeof fetch,
   ) {
-    this.engine = new Gate(this, true);
+    this.engine = new Fallback(this, true);
     this.maxQueue = options.maxQueue ?? DEFAULT_MAX_QUEUE;
     this.ready = new Promise((resolve, reject) => {
       this.#refuseReady = reject;
@@ -93,7 +93,7 @@ export class Host implements Keepable {
     );
     console.error(error.message);
     this.#refuseReady(error);
-    this.#handOver(new Gate(this, false), "failed");
+    this.#handOver(new Fallback(this, false), "failed");
   }
 
   #handOver(engine: Engine, state: Snapshot["core"]) {
@@ -110,7 +110,7 @@ export class Host implements Keepable {
       for (const call of calls) if (this.engine === engine) give(call);
     };
     each((call) => (call.failure && call.phase !== SENT ? call.forget() : engine.submit(call)));
-    if (engine instanceof Core) for (const heard of (previous as Gate).overheard) engine.overhear(...heard);
+    if (engine instanceof Core) for (const heard of (previous as Fallback).overheard) engine.overhear(...heard);
     each((call) => {
       if (!this.calls.has(call)) return;
       if (call.failure) engine.abort(call);
@@ -138,7 +138,7 @@ export class Host implements Keepable {
       if (this.closed) throw new GovernorError("closed");
       call.resolve = resolve;
       call.reject = reject;
-      if (call.method && this.keeping.holds(call as RequestCall)) call.flags |= HELD;
+      if (call.method && this.outboxHooks.holds(call as RequestCall)) call.flags |= HELD;
       this.calls.add(call);
       this.queued++;
       // The outbox minds a durable caller's signal.
@@ -220,8 +220,8 @@ export class Host implements Keepable {
       if (call.failure && !sentWrite) call.discard();
       call.forget();
     }
-    this.#handOver(new Gate(this, false), this.state);
-    this.keeping.close?.();
+    this.#handOver(new Fallback(this, false), this.state);
+    this.outboxHooks.close?.();
   }
 }
 

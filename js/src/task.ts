@@ -1,5 +1,5 @@
 import { type Attempt, canTrack, parentOf } from "./call/attempt.js";
-import { Call, type Owner } from "./call/call.js";
+import { Call, type CallHost } from "./call/call.js";
 import { DEFAULT_SLOTS, MAY_BE_NESTED, RETURNED, SENT, TASK, THREW } from "./call/constants.js";
 import { CALL_RULES, check, checkAll, FUNCTION } from "./call/options.js";
 import type { CallOptions } from "./call/types.js";
@@ -29,7 +29,7 @@ class TaskCall<T> extends Call {
   readonly #task: Task<T>;
 
   constructor(
-    host: Owner,
+    host: CallHost,
     task: Task<T>,
     options: CallOptions | undefined,
     flags: number,

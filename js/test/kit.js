@@ -13,7 +13,7 @@ export async function govern(t, options) {
 }
 
 /** A governor whose core never arrives. */
-export function gated(t, options) {
+export function withoutCore(t, options) {
   const loading = t.mock.method(WebAssembly, "compile", () => new Promise(() => {}));
   const governor = createGovernor({ ...options, wasm: new Uint8Array(1) });
   t.after(governor.close);

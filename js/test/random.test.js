@@ -1,4 +1,4 @@
-// Seeded random use of the built package, through the gate, the hand-over and the core.
+// Seeded random use of the built package, through the fallback, the hand-over and the core.
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { readFileSync } from "node:fs";

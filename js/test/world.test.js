@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { test } from "node:test";
-import { fakeTime, gated, govern, sleep, times, turn } from "./kit.js";
+import { fakeTime, govern, sleep, times, turn, withoutCore } from "./kit.js";
 
 const collect = async (results) => {
   const all = [];
@@ -10,7 +10,7 @@ const collect = async (results) => {
   return all;
 };
 
-for (const [engine, start] of Object.entries({ gate: gated, core: govern })) {
+for (const [engine, start] of Object.entries({ fallback: withoutCore, core: govern })) {
   test(`${engine}: each attempt runs in its own caller's context`, async (t) => {
     const user = new AsyncLocalStorage();
     const seen = new Set();

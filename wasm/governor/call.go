@@ -21,7 +21,7 @@ type state uint8
 // Each state that waits, or that holds a slot, has that bit.
 const (
 	waiting state = 1 << 4
-	holding state = 1 << 5
+	inSlot  state = 1 << 5
 
 	held      = waiting | 1
 	sleeping  = waiting | 2 // debouncing or backing off
@@ -29,8 +29,8 @@ const (
 	joined    = waiting | 4 // a follower of another call
 	queued    = waiting | 5
 	suspended = waiting | 6 // the app has paused one of its keys
-	sent      = holding | 1
-	reading   = holding | 2
+	sent      = inSlot | 1
+	reading   = inSlot | 2
 	// lingering has been delivered and holds nothing, but its body can still be superseded or time out.
 	lingering state = 1
 	done      state = 2
@@ -65,9 +65,9 @@ type call struct {
 	stuckAt          Millis // when its attempt stops holding back the writes behind it
 	timer            timer
 
-	retry  retryState
-	flight reach.Flight
-	ties   *order.Ties // nil for a call with no key, no order and no sharing
+	retry   retryState
+	attempt reach.Attempt
+	ties    *order.Ties // nil for a call with no key, no order and no sharing
 
 	// place is in a lane while queued, or the lingering list.
 	place     list.Node[*call]
@@ -138,9 +138,9 @@ func (g *Governor) adopt(c *call, attemptAgeMs Millis) {
 	if c.scope.slots.adaptive {
 		c.scope.took(c, g.now-attemptAgeMs)
 	}
-	g.takeOff(c, g.keyOf(c).cover, false, g.now-attemptAgeMs)
+	g.attemptBegan(c, g.keyOf(c).cover, false, g.now-attemptAgeMs)
 	if c.is(Delivered) {
-		g.land(c, &abandoned)
+		g.attemptEnded(c, &abandoned)
 		g.delivered(c, true)
 	}
 }
@@ -236,16 +236,16 @@ func (g *Governor) enter(c *call, next state) {
 		c.backlog.Unlink()
 		c.evictable.Unlink()
 	}
-	freed := previous&holding != 0 && next&holding == 0
+	freed := previous&inSlot != 0 && next&inSlot == 0
 	if freed {
 		g.inFlight--
 		s.inFlight--
-	} else if next&holding != 0 && previous&holding == 0 {
+	} else if next&inSlot != 0 && previous&inSlot == 0 {
 		g.inFlight++
 		s.inFlight++
 	}
 	if freed && next != streaming || previous == streaming {
-		s.routes.End(&c.flight, g.now)
+		s.limits.End(&c.attempt, g.now)
 	}
 	if s.dirty.List == nil && (freed || previous == queued || previous == streaming) {
 		g.touch(s)
@@ -286,7 +286,7 @@ func (g *Governor) expire(c *call) {
 	switch {
 	case c.deadline <= g.now:
 		if c.unanswered(g.now) {
-			g.land(c, &limit.Answer{Result: limit.Failed})
+			g.attemptEnded(c, &limit.Answer{Result: limit.Failed})
 		}
 		g.slice.count(g.now)
 		g.leave(c, CodeTimeout)
@@ -302,7 +302,7 @@ func (g *Governor) expire(c *call) {
 // unanswered reports whether a call's timeout ends an attempt that counts against the server: one that had most of
 // the call's time, or that follows other failures.
 func (c *call) unanswered(now Millis) bool {
-	f := &c.flight
+	f := &c.attempt
 	if c.state != sent || c.settled || c.mustFinish(CodeTimeout) || c.ties.Followed() {
 		return false
 	}
@@ -333,7 +333,7 @@ func (g *Governor) Why(id ID) Reason {
 	case suspended:
 		return ForApp
 	case queued:
-		if w := g.gate(c); w.until > g.now {
+		if w := g.waitOf(c); w.until > g.now {
 			return w.reason
 		}
 		return ForSlot

@@ -106,11 +106,4 @@ func (g *Governor) endDebounce(c *call) {
 	}
 }
 
-func boolTo(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 func clamp(value, low, high float64) float64 { return min(max(value, low), high) }

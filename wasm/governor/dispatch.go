@@ -32,7 +32,7 @@ func (w *wait) atLeast(until Millis, reason Reason) {
 // dispatch starts every call in a scope that can start, and sets the scope's timer for the rest.
 func (g *Governor) dispatch(s *scope) {
 	if s.remote {
-		s.expireFlights(g.now)
+		s.expireAttempts(g.now)
 	}
 	for {
 		ready, wake := g.candidates(s)
@@ -41,13 +41,13 @@ func (g *Governor) dispatch(s *scope) {
 			if wake < Never || s.timer.position != 0 {
 				g.timers.set(&s.timer, wake)
 			}
-			g.starved(s)
+			g.exhausted(s)
 			return
 		}
 		priority, r := c.priority, c.queue.cover.Reach
-		probe := r != nil && g.gate(c).probe
+		probe := r != nil && g.waitOf(c).probe
 		if r != nil && !probe && c.queue.standing <= limit.Screenful && r.WantsUntried(c.queue.standing) {
-			c = s.probe(c)
+			c = s.pickProbe(c)
 		}
 		switch key := g.keyOf(c); {
 		case key != c.queue.queueKey:
@@ -101,7 +101,7 @@ func (g *Governor) candidates(s *scope) (ready [priorities]*call, wake Millis) {
 			if q.nesting == MayBeNested && s.inFlight >= s.slots.limit {
 				c = q.lanes[p].Tail.Item
 			}
-			if w := g.gate(c); w.until > g.now {
+			if w := g.waitOf(c); w.until > g.now {
 				if w.until < wake {
 					wake = w.until
 				}
@@ -144,14 +144,14 @@ func (s *scope) served(ready *[priorities]*call, served Priority) {
 	}
 }
 
-// gate says when a queued call may start.
-func (g *Governor) gate(c *call) (w wait) {
+// waitOf says when a queued call may start.
+func (g *Governor) waitOf(c *call) (w wait) {
 	if g.paused {
 		return wait{until: Never, reason: ForApp}
 	}
 	s, cover := c.scope, c.queue.cover
 	if cover.Reach != nil {
-		w = g.limitGate(c, cover)
+		w = g.waitForLimit(c, cover)
 	}
 	if g.config.RateLimit > 0 {
 		w.atLeast(s.window.opensAt(&g.config), ForRate)
@@ -169,9 +169,9 @@ func (g *Governor) gate(c *call) (w wait) {
 	return w
 }
 
-func (g *Governor) limitGate(c *call, cover reach.Cover) wait {
+func (g *Governor) waitForLimit(c *call, cover reach.Cover) wait {
 	r, d := cover.Reach, c.demand()
-	c.scope.routes.CountBodies(r, c.key.Path)
+	c.scope.limits.CountBodies(r, c.key.Path)
 	d.Standing, d.GiveUpAt = c.queue.standing, r.GiveUpAt(c.madeAt, c.retry.patienceMs)
 	at, reason := r.OpensAt(&d, g.now)
 	w := wait{until: min(at, g.now+longestSleepMs), reason: ForPause + Reason(reason)}
@@ -188,7 +188,7 @@ func (g *Governor) start(c *call, cover reach.Cover, probe bool) {
 	if c.scope.slots.adaptive {
 		c.scope.took(c, g.now)
 	}
-	g.takeOff(c, cover, probe, g.now)
+	g.attemptBegan(c, cover, probe, g.now)
 	left := 0.0
 	if c.deadline < Never {
 		left = c.deadline - g.now
@@ -196,8 +196,8 @@ func (g *Governor) start(c *call, cover reach.Cover, probe bool) {
 	g.emit(Start, c, left)
 }
 
-// starved notes that a scope has started all that it can.
-func (g *Governor) starved(s *scope) {
+// exhausted notes that a scope has started all that it can.
+func (g *Governor) exhausted(s *scope) {
 	if s.queued == 0 || s.tasks {
 		return
 	}

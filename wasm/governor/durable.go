@@ -66,8 +66,10 @@ func (g *Governor) weigh(c *call, o *Outcome, a *limit.Answer) {
 	verdict := c.verdict(o, a)
 	c.flags |= Repeated
 	down := a.Result.Bad() && a.Result != limit.Refused
-	if down || verdict == Accepted {
-		c.scope.downAt = g.now * boolTo(down)
+	if down {
+		c.scope.downAt = g.now
+	} else if verdict == Accepted {
+		c.scope.downAt = 0
 	}
 	switch {
 	case verdict == Accepted || verdict == Strayed:
@@ -75,12 +77,12 @@ func (g *Governor) weigh(c *call, o *Outcome, a *limit.Answer) {
 	case verdict == Again && g.overtaken(c):
 		g.hold(c, Overtaken)
 	case (c.retry.rounds == 0 || !down) && g.tryAgain(c, o, a):
-		g.announce(c)
+		g.judgeAgain(c)
 		g.backOff(c)
 	case verdict == Failed:
 		g.hold(c, Failed)
 	default:
-		g.rest(c, g.now+a.WaitMs)
+		g.endRound(c, g.now+a.WaitMs)
 		g.resume(c)
 	}
 }
@@ -91,7 +93,7 @@ func (g *Governor) skipsRound(c *call) bool {
 	c.madeAt = g.now
 	skips := c.retry.rounds > 0 && c.scope.downAt > max(g.now-firstRestMs, 0)
 	if skips {
-		g.rest(c, g.now)
+		g.endRound(c, g.now)
 	}
 	return skips
 }
@@ -102,20 +104,20 @@ func (g *Governor) putOff(c *call, code Code, until Millis) {
 	case !c.is(Durable):
 		g.refuse(c, code, until)
 	case code == CodePaused:
-		g.rest(c, until)
+		g.endRound(c, until)
 	default:
-		g.rest(c, g.now)
+		g.endRound(c, g.now)
 	}
 }
 
-// rest ends a round.
-func (g *Governor) rest(c *call, askedUntil Millis) {
+// endRound has a call rest until its next round.
+func (g *Governor) endRound(c *call, askedUntil Millis) {
 	r := &c.retry
 	restMs := doubled(firstRestMs, r.rounds)
 	r.rounds++
 	r.askedUntil, r.offline = askedUntil, askedUntil <= g.now
 	c.notBefore = max(g.now+restMs, askedUntil) + g.jitter(restMs*backoffJitter)
-	g.announce(c)
+	g.judgeAgain(c)
 	g.beginRound(c, c.notBefore, askedUntil)
 }
 
@@ -127,8 +129,8 @@ func (g *Governor) beginRound(c *call, at, askedUntil Millis) {
 	g.arm(c)
 }
 
-// announce tells the outbox when a call goes again.
-func (g *Governor) announce(c *call) {
+// judgeAgain tells the outbox when a call goes again.
+func (g *Governor) judgeAgain(c *call) {
 	verdict := Again
 	if c.retry.askedUntil > g.now {
 		verdict = Paused

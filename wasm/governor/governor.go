@@ -72,10 +72,10 @@ type Governor struct {
 	paused bool
 	memory memory
 
-	// company means that another tab has been heard from. numbered counts the attempts that it has been told of.
-	company  bool
+	// hasPeers means that another tab has been heard from. numbered counts the attempts that it has been told of.
+	hasPeers bool
 	numbered uint32
-	outbox   tabs.Outbox
+	batch    tabs.Batch
 
 	actions []Action
 	taken   int
@@ -99,7 +99,7 @@ func (g *Governor) Advance(now Millis) {
 func (g *Governor) Next() (Action, bool) {
 	if g.taken == len(g.actions) {
 		g.actions, g.taken = g.actions[:0], 0
-		if g.dirty.Size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || g.outbox.Pending {
+		if g.dirty.Size > 0 || len(g.timers) > 0 && g.timers[0].at <= g.now || g.batch.Pending {
 			g.decide()
 		}
 		if len(g.actions) == 0 {
@@ -136,8 +136,8 @@ func (g *Governor) decide() {
 			break
 		}
 	}
-	if g.outbox.Pending {
-		g.outbox.Seal()
+	if g.batch.Pending {
+		g.batch.Seal()
 		g.actions = append(g.actions, Action{Kind: Broadcast})
 	}
 	if g.memory.dirty {

@@ -120,7 +120,7 @@ func (s *scope) crowdedUntil(l *level, now Millis) Millis {
 }
 
 func (s *scope) inFlightOn(route uint32) (n int) {
-	s.routes.Flights.Each(func(f *reach.Flight) {
+	s.limits.Attempts.Each(func(f *reach.Attempt) {
 		if f.Tab == 0 && routeOf(&f.Key) == route {
 			n++
 		}

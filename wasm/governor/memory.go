@@ -45,11 +45,20 @@ func (g *Governor) AppendMemory(out []byte, clockMs float64) []byte {
 	g.scopes.all.Each(func(s *scope) { j.text("", s.key) })
 	j.put("]")
 	g.scopes.all.Each(func(s *scope) {
-		s.routes.Remembered(g.now, func(key reach.Key, prefix bool, summary limit.Summary, savedAt Millis) {
+		s.limits.Remembered(g.now, func(key reach.Key, prefix bool, summary limit.Summary, savedAt Millis) {
 			if summary.Remaining >= Screenful && hint.Unit(summary.Unit) < hint.Tokens {
 				summary.ResetMs = 0 // a page's first answers will say as much, in good time
 			}
-			keepMs := max(summary.PauseMs, summary.ResetMs, rateKeptMs*boolTo(summary.Span > 0))
+			keepMs, kind := max(summary.PauseMs, summary.ResetMs), 0.0
+			if summary.Span > 0 {
+				keepMs = max(keepMs, rateKeptMs)
+			}
+			if prefix {
+				kind += rememberedPrefix
+			}
+			if key.Write {
+				kind += rememberedWrite
+			}
 			if savedAt+keepMs <= g.now {
 				return
 			}
@@ -57,7 +66,7 @@ func (g *Governor) AppendMemory(out []byte, clockMs float64) []byte {
 			j.text("", s.key)
 			j.text("", key.Path)
 			savedAt += clockMs - g.now
-			for _, number := range [...]float64{savedAt + keepMs, savedAt, rememberedPrefix*boolTo(prefix) + rememberedWrite*boolTo(key.Write)} {
+			for _, number := range [...]float64{savedAt + keepMs, savedAt, kind} {
 				j.number("", number, true)
 			}
 			for _, number := range summary.Numbers() {
@@ -80,6 +89,6 @@ func (g *Governor) Recall(scope, path string, ageMs Millis, kind int, numbers []
 	}
 	if path != "" && path[0] == '/' && ageMs < Never {
 		key := reach.Key{Path: ascii.Clone(path), Write: kind&rememberedWrite != 0}
-		g.scopeKeyed(scope).routes.Recall(key, kind&rememberedPrefix != 0, &summary, g.now-max(ageMs, 0))
+		g.scopeKeyed(scope).limits.Recall(key, kind&rememberedPrefix != 0, &summary, g.now-max(ageMs, 0))
 	}
 }

@@ -123,8 +123,8 @@ func (g *Governor) Finish(id ID, o *Outcome) {
 		return
 	}
 	var a limit.Answer
-	o.read(&a, c.flight.Counted)
-	g.land(c, &a)
+	o.read(&a, c.attempt.Counted)
+	g.attemptEnded(c, &a)
 	if o.Facts&CrossOrigin != 0 {
 		g.suspectHidden(c, &a)
 	}
@@ -200,10 +200,10 @@ func (g *Governor) Overhear(r *Request, o *Outcome) {
 	origin, key := r.split()
 	s := g.scopeOf(r, origin)
 	if s.calls == 0 {
-		g.scopes.rest(s)
+		g.scopes.markIdle(s)
 	}
 	key.Path = ascii.Clone(key.Path)
-	f, a := &reach.Flight{Key: key}, &limit.Answer{}
+	f, a := &reach.Attempt{Key: key}, &limit.Answer{}
 	f.SentAt = g.now - r.AttemptAgeMs
 	o.read(a, false)
 	g.learnOnly(s, f, a)
@@ -234,7 +234,7 @@ func (g *Governor) suspectHidden(c *call, a *limit.Answer) {
 	if g.warned || a.HasWait || len(a.Quotas) > 0 {
 		return
 	}
-	if r := c.flight.Reach; a.Result == limit.Refused || a.Result.Bad() && r != nil && r.Status(g.now).PerSecond > 0 {
+	if r := c.attempt.Reach; a.Result == limit.Refused || a.Result.Bad() && r != nil && r.Status(g.now).PerSecond > 0 {
 		g.warned = true
 		g.emit(WarnHidden, c, 0)
 	}

@@ -24,7 +24,7 @@ func (g *Governor) HearPage(origin, fields string) {
 	if h := hint.Parse(fields, 0); h.HasLevel {
 		s := g.scopeOf(&Request{}, origin)
 		if s.hear(pageRoute, h.Level, false, g.now); s.calls == 0 {
-			g.scopes.rest(s)
+			g.scopes.markIdle(s)
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (g *Governor) supersede(older, newer *call) {
 
 // dropProbe ends a superseded probe when a key is due, so that the key never waits for it.
 func (g *Governor) dropProbe(s *scope) {
-	if c := s.levels.probe.call; c != nil && c.is(probes) && c.settled && c.state == sent && !c.flight.Answered {
+	if c := s.levels.probe.call; c != nil && c.is(probes) && c.settled && c.state == sent && !c.attempt.Answered {
 		g.leave(c, CodeSuperseded)
 	}
 }

@@ -14,7 +14,7 @@ type queue struct {
 	queueKey
 	lanes [priorities]lane
 	size  int
-	// version is that of the routes, and closedUntil and probes those of its limit, when it was last reviewed.
+	// version is that of the table of limits, and closedUntil and probes those of its limit, when it was last reviewed.
 	version     uint64
 	closedUntil Millis
 	probes      int
@@ -60,8 +60,8 @@ func (g *Governor) keyOf(c *call) (key queueKey) {
 		return key
 	}
 	key.standing, key.job = c.standing(), c.sequence <= s.slots.jobThrough
-	if !s.routes.Empty() {
-		key.cover = s.routes.Cover(c.key, g.now)
+	if !s.limits.Empty() {
+		key.cover = s.limits.Cover(c.key, g.now)
 	}
 	if s.levels != nil {
 		key.crowded = s.levels.crowded(c.route(), g.now)
@@ -133,7 +133,7 @@ func (g *Governor) place(c *call, key *queueKey) {
 		if s.spare = nil; q == nil {
 			q = &queue{}
 		}
-		q.queueKey, q.version, q.closedUntil, n = *key, s.routes.Version, 0, &q.node
+		q.queueKey, q.version, q.closedUntil, n = *key, s.limits.Version, 0, &q.node
 		s.queues.InsertAfter(s.queues.Tail, n, q)
 	}
 	c.queue = n.Item
@@ -187,7 +187,7 @@ func (g *Governor) review(s *scope, q *queue) bool {
 	if until <= g.now || q.cover.Doubtful(g.now) {
 		until = 0
 	}
-	moved := q.version != s.routes.Version
+	moved := q.version != s.limits.Version
 	if moved {
 		at, _ := r.OpensAt(&d, g.now)
 		moved = at > g.now
@@ -196,7 +196,7 @@ func (g *Governor) review(s *scope, q *queue) bool {
 	if q.closedUntil, q.probes = until, probes; !moved && !changed {
 		return false
 	}
-	version := s.routes.Version
+	version := s.limits.Version
 	for p := range q.lanes {
 		for n := q.lanes[p].Head; n != nil; {
 			c := n.Item
@@ -226,14 +226,17 @@ func (q *queue) front() *call {
 	return nil
 }
 
-// probe picks the call to send at a wall: of those that have been tried least, the newest. Every other probe is the
+// pickProbe picks the call to send at a wall: of those that have been tried least, the newest. Every other probe is the
 // oldest, and once the wall has lasted, one on a route that has not failed comes first, since calls that are alike
 // are often broken alike.
-func (s *scope) probe(first *call) *call {
+func (s *scope) pickProbe(first *call) *call {
 	best, r := first, first.queue.cover.Reach
 	newest := r.Probes()%2 == 0
 	rank := func(c *call) int {
-		return 2*c.retry.attempts + int(boolTo(r.Probes() >= lastingProbes && r.Fails(c.key.Path)))
+		if r.Probes() >= lastingProbes && r.Fails(c.key.Path) {
+			return 2*c.retry.attempts + 1
+		}
+		return 2 * c.retry.attempts
 	}
 	least := rank(best)
 	s.queues.Each(func(q *queue) {

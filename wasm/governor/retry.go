@@ -67,9 +67,9 @@ func (c *call) retryable(o *Outcome, a *limit.Answer) bool {
 	return c.is(repeatable) && (a.Result.Bad() || a.Advice == hint.Retry && o.Status >= 400)
 }
 
-// tryAgain reports whether a call whose attempt has just landed should have another, and sets the time for it.
+// tryAgain reports whether a call whose attempt has just ended should have another, and sets the time for it.
 func (g *Governor) tryAgain(c *call, o *Outcome, a *limit.Answer) bool {
-	state, r := &c.retry, c.flight.Reach
+	state, r := &c.retry, c.attempt.Reach
 	if !c.retryable(o, a) {
 		return false
 	}
@@ -104,7 +104,7 @@ func (g *Governor) backOff(c *call) {
 
 // payForRetry charges a retry to the call and, for a failure, to its scope. It is false if either has run out.
 func (g *Governor) payForRetry(c *call, result limit.Result, status int) bool {
-	state, s, r := &c.retry, c.scope, c.flight.Reach
+	state, s, r := &c.retry, c.scope, c.attempt.Reach
 	most := state.limit
 	if most == Default {
 		most = defaultRetries
@@ -112,9 +112,9 @@ func (g *Governor) payForRetry(c *call, result limit.Result, status int) bool {
 		case r == nil || !result.Bad():
 		case r.Outlasts(r.GiveUpAt(c.madeAt, state.patienceMs)):
 			return false
-		case r.Blames(&c.flight.Flight):
+		case r.Blames(&c.attempt.Attempt):
 			return true
-		case r.Excuses(&c.flight.Flight, result, state.free):
+		case r.Excuses(&c.attempt.Attempt, result, state.free):
 			state.free++
 			return true
 		}
@@ -137,7 +137,7 @@ func (g *Governor) Online() {
 				g.arm(c)
 			}
 		})
-		s.routes.Each(func(l *limit.Limit) { l.Reconnect(g.now + g.jitter(onlineJitterMs)) })
+		s.limits.Each(func(l *limit.Limit) { l.Reconnect(g.now + g.jitter(onlineJitterMs)) })
 		g.touch(s)
 	})
 }

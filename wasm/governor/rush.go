@@ -36,12 +36,12 @@ func (g *Governor) Rush(id ID, urgency Urgency) {
 	if urgency >= Closing {
 		room += closingSlots
 	}
-	s.routes.Flights.Each(func(f *reach.Flight) {
+	s.limits.Attempts.Each(func(f *reach.Attempt) {
 		if f.Write {
 			room--
 		}
 	})
-	cover, d := s.routes.Cover(c.key, g.now), c.demand()
+	cover, d := s.limits.Cover(c.key, g.now), c.demand()
 	// Some browsers store nothing for a page that is being left.
 	due := c.state == queued || urgency == Leaving && c.is(Durable) && c.ties.First()
 	switch r := cover.Reach; {

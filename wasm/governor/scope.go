@@ -41,10 +41,10 @@ type scope struct {
 	window window
 	levels *levels
 	budget retryBudget
-	routes reach.Table
+	limits reach.Table
 
 	turns tabs.Turns
-	// asked means that other tabs have been told of its queued calls, and remote that it may hold their flights.
+	// asked means that other tabs have been told of its queued calls, and remote that it may hold their attempts.
 	asked, remote bool
 
 	arrivals, departures meter
@@ -118,12 +118,12 @@ func (g *Governor) scopeKeyed(key string) *scope {
 		s = &scope{key: ascii.Clone(key), slots: newSlots(g.config.Concurrency, false), budget: newRetryBudget(g.now)}
 		s.timer.scope, t.byKey[s.key] = s, s
 		t.all.PushBack(&s.known, s)
-		t.rest(s)
+		t.markIdle(s)
 	}
 	return s
 }
 
-func (t *scopeTable) rest(s *scope) {
+func (t *scopeTable) markIdle(s *scope) {
 	if !s.tasks {
 		t.idle.PushBack(&s.idle, s)
 	}

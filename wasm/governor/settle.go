@@ -110,10 +110,10 @@ func (g *Governor) reject(c *call, code Code, retryAt Millis) {
 
 // end stops whatever a call is doing and forgets it.
 func (g *Governor) end(c *call) {
-	if c.state == sent && !c.flight.Answered {
-		g.land(c, &abandoned)
+	if c.state == sent && !c.attempt.Answered {
+		g.attemptEnded(c, &abandoned)
 	}
-	if c.state&holding != 0 || c.state == lingering || c.state == streaming {
+	if c.state&inSlot != 0 || c.state == lingering || c.state == streaming {
 		g.emit(Discard, c, 0)
 	}
 	g.forget(c)
@@ -130,6 +130,6 @@ func (g *Governor) forget(c *call) {
 	g.emit(Forget, c, 0)
 	c.scope.departures.mark(g.now, departureSpanMs)
 	if c.scope.calls--; c.scope.calls == 0 {
-		g.scopes.rest(c.scope)
+		g.scopes.markIdle(c.scope)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
-// The gate, in js/src/engine/slots.ts, keeps to the same rules while there is no core.
+// The fallback, in js/src/engine/slots.ts, keeps to the same rules while there is no core.
 const (
 	// Up to Screenful calls are a page's own, and go as they would with fetch: DefaultSlots first, and the rest on the
 	// first answer that shows no limit, or after FirstAnswerMs. More than that are a job, which starts gently.
@@ -78,7 +78,7 @@ func (g *Governor) HTTP1(id ID) {
 
 // checkProtocol is true when slots first run out, and once more after an answer, which may have revealed it.
 func (s *scope) checkProtocol() bool {
-	if t := &s.slots; !t.adaptive || t.http1 || t.checks == 2 || t.checks == 1 && s.routes.Passes() == 0 {
+	if t := &s.slots; !t.adaptive || t.http1 || t.checks == 2 || t.checks == 1 && s.limits.Passes() == 0 {
 		return false
 	}
 	s.slots.checks++
@@ -153,7 +153,7 @@ func (s *scope) slotAt(c *call, now Millis) Millis {
 		return now
 	case q.nesting != 0 && s.inFlight < t.limit+MaxNested && s.inFlight >= t.limit:
 		return min(at, s.youngest()+StallMs)
-	case t.adaptive && s.inFlight < MaxSlots && (s.inFlight < Screenful || s.routes.Passes() > 0):
+	case t.adaptive && s.inFlight < MaxSlots && (s.inFlight < Screenful || s.limits.Passes() > 0):
 		return min(at, t.movedAt+StallMs)
 	}
 	return at
@@ -167,9 +167,9 @@ func (t *slots) keeps(c *call) bool {
 
 // youngest is when the newest attempt left, or Never if all have been answered, and so none can be waiting for another.
 func (s *scope) youngest() Millis {
-	for n := s.routes.Flights.Tail; n != nil; n = n.Previous {
+	for n := s.limits.Attempts.Tail; n != nil; n = n.Previous {
 		if !n.Item.Answered {
-			return s.routes.Flights.Last().SentAt
+			return s.limits.Attempts.Last().SentAt
 		}
 	}
 	return Never
@@ -177,7 +177,7 @@ func (s *scope) youngest() Millis {
 
 // sending reports whether an attempt on a route is in flight.
 func (s *scope) sending(route uint32) bool {
-	n := s.routes.Flights.Head
+	n := s.limits.Attempts.Head
 	for n != nil && routeOf(&n.Item.Key) != route {
 		n = n.Next
 	}
@@ -201,7 +201,7 @@ func (s *scope) took(c *call, now Millis) {
 	case c.sequence <= t.jobThrough:
 		if t.jobAt = now; s.inFlight >= t.limit && now >= t.movedAt+StallMs {
 			t.limit = min(2*s.inFlight, MaxSlots)
-			if s.routes.Passes() == 0 {
+			if s.limits.Passes() == 0 {
 				t.limit = min(t.limit, Screenful)
 			}
 		}
@@ -213,7 +213,7 @@ func (s *scope) took(c *call, now Millis) {
 
 // answered lets the rest of a screenful go, and grows a job's slots while that pays.
 func (s *scope) answered(c *call, result limit.Result, now Millis) {
-	t, r := &s.slots, c.flight.Reach
+	t, r := &s.slots, c.attempt.Reach
 	if result == limit.Abandoned {
 		t.first = max(t.first-1, 0)
 		return
@@ -222,7 +222,7 @@ func (s *scope) answered(c *call, result limit.Result, now Millis) {
 		return
 	}
 	if result != limit.Passed {
-		if r != nil && r.Walled() && c.flight.SentAt > t.halvedAt {
+		if r != nil && r.Walled() && c.attempt.SentAt > t.halvedAt {
 			t.limit, t.halvedAt, t.grew, t.answers, t.from = max(DefaultSlots, t.limit/2), now, false, 0, now
 		}
 		return

@@ -40,7 +40,11 @@ func (m *meter) mark(now, spanMs Millis) {
 
 func (m *meter) perSecond(now, spanMs Millis) float64 {
 	m.roll(now, spanMs)
-	return 1000 * (m.current + m.before) / max(now-m.from+spanMs*boolTo(m.hasBefore), 1000)
+	countedMs := now - m.from
+	if m.hasBefore {
+		countedMs += spanMs
+	}
+	return 1000 * (m.current + m.before) / max(countedMs, 1000)
 }
 
 // AppendScopes appends the state of every scope as the JSON array that the JavaScript API calls `scopes`.
@@ -54,13 +58,17 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 		in, done := s.arrivals.perSecond(g.now, arrivalSpanMs), s.departures.perSecond(g.now, departureSpanMs)
 		backlog := float64(s.backlog.Size)
 		level, heard := s.levels.highest(g.now)
+		slots := s.slotsAt(level)
+		if s.slots.adaptive && level <= crowdedLevel {
+			slots = max(slots, s.inFlight)
+		}
 		oldestMs, pauseMs := 0.0, 0.0
 		if c := s.backlog.First(); c != nil {
 			oldestMs = g.now - c.waitingSince
 		}
 		j.open("{")
 		j.text("name", s.name)
-		j.number("limit", float64(max(s.slotsAt(level), s.inFlight*int(boolTo(s.slots.adaptive && level <= crowdedLevel)))), true)
+		j.number("limit", float64(slots), true)
 		j.number("queued", backlog, true)
 		j.number("inFlight", float64(s.inFlight), true)
 		j.number("oldestWaitMs", oldestMs, true)
@@ -70,7 +78,7 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 		j.number("level", level, heard)
 		j.key("reaches")
 		j.put("[")
-		for _, r := range s.routes.Records(g.now) {
+		for _, r := range s.limits.Records(g.now) {
 			pauseMs = max(pauseMs, j.reach(&r, g.now))
 		}
 		j.put("]")
@@ -81,7 +89,7 @@ func (g *Governor) AppendScopes(out []byte) []byte {
 	return j
 }
 
-// reach writes a route if it limits anything, and returns its pause.
+// reach writes a binding if it limits anything, and returns its pause.
 func (j *document) reach(r *reach.Record, now Millis) Millis {
 	status, quota := r.Limit.Status(now), r.Limit.Summary(now)
 	if status == (limit.Status{}) && quota.ResetMs == 0 && !r.Limit.Walled() {

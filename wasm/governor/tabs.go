@@ -8,11 +8,11 @@ import (
 
 // This file tells the app's other tabs what this one does, and takes in what they tell.
 
-// calmAfter is how many successes with no sign of a limit end the reporting of a scope's flights to other tabs.
-const calmAfter = 64
+// quietAfter is how many successes with no sign of a limit end the reporting of a scope's attempts to other tabs.
+const quietAfter = 64
 
 // Message is what the latest [Broadcast] sends. It is valid until Next is called again.
-func (g *Governor) Message() []byte { return g.outbox.Message() }
+func (g *Governor) Message() []byte { return g.batch.Message() }
 
 // Greet asks the other tabs what they know. A governor does so when it is made, and should again after any time in
 // which it could not hear them. They may have made any write in that time, so none from before it is retried.
@@ -23,19 +23,19 @@ func (g *Governor) Greet() {
 		}
 	}
 	if g.config.Tab != 0 {
-		g.outbox.Add(g.config.Tab, &tabs.Record{Kind: tabs.Hello})
+		g.batch.Add(g.config.Tab, &tabs.Record{Kind: tabs.Hello})
 	}
 }
 
 func (g *Governor) tell(s *scope, r *tabs.Record) {
 	s.asked = s.queued > 0
-	r.Scope, r.Hungry = s.key, s.asked
-	g.outbox.Add(g.config.Tab, r)
+	r.Scope, r.HasQueue = s.key, s.asked
+	g.batch.Add(g.config.Tab, r)
 }
 
 // reports is whether other tabs are told of a scope's attempts.
 func (g *Governor) reports(s *scope) bool {
-	return g.company && !s.tasks && (s.routes.Passes() < calmAfter || !s.routes.Empty() || g.config.RateLimit > 0)
+	return g.hasPeers && !s.tasks && (s.limits.Passes() < quietAfter || !s.limits.Empty() || g.config.RateLimit > 0)
 }
 
 func (g *Governor) wantTurn(s *scope) {
@@ -44,14 +44,14 @@ func (g *Governor) wantTurn(s *scope) {
 	}
 }
 
-func recordOf(kind tabs.Kind, f *reach.Flight) *tabs.Record {
+func recordOf(kind tabs.Kind, f *reach.Attempt) *tabs.Record {
 	return &tabs.Record{
 		Kind: kind, Path: f.Key.Path, Credential: f.Key.Credential, Write: f.Key.Write, Number: f.Number,
 		Call: uint32(f.Call), Failures: uint32(f.Failures), Cost: f.Cost, High: f.High, Probe: f.Probe, Previous: f.Previous,
 	}
 }
 
-func (g *Governor) tellStart(s *scope, f *reach.Flight) {
+func (g *Governor) tellStart(s *scope, f *reach.Attempt) {
 	if g.reports(s) {
 		g.numbered++
 		f.Number = g.numbered
@@ -61,7 +61,7 @@ func (g *Governor) tellStart(s *scope, f *reach.Flight) {
 	}
 }
 
-func (g *Governor) tellEnd(s *scope, f *reach.Flight, a *limit.Answer) {
+func (g *Governor) tellEnd(s *scope, f *reach.Attempt, a *limit.Answer) {
 	if f.Number != 0 || f.Reach != nil {
 		r := recordOf(tabs.End, f)
 		r.AgeMs, r.Answer = g.now-f.SentAt, *a
@@ -74,14 +74,14 @@ func (g *Governor) tellState(s *scope) {
 	if started, lastAt := s.window.recent(g.now, &g.config); started > 0 && !s.tasks {
 		g.tell(s, &tabs.Record{Kind: tabs.Window, Number: uint32(started), AgeMs: g.now - lastAt})
 	}
-	records := s.routes.Records(g.now)
+	records := s.limits.Records(g.now)
 	for i, r := range records {
 		same := 0
 		for records[same].Limit != r.Limit {
 			same++
 		}
 		g.tell(s, &tabs.Record{
-			Kind: tabs.Route, Path: r.Key.Path, Credential: r.Key.Credential, Write: r.Key.Write, Prefix: r.Prefix, Certain: r.Certain,
+			Kind: tabs.Binding, Path: r.Key.Path, Credential: r.Key.Credential, Write: r.Key.Write, Prefix: r.Prefix, Certain: r.Certain,
 			Number: uint32(same), Call: uint32(i), Summary: r.Limit.Summary(g.now),
 		})
 	}
@@ -89,13 +89,13 @@ func (g *Governor) tellState(s *scope) {
 
 // Receive takes a [Governor.Message] from another tab.
 func (g *Governor) Receive(message []byte) {
-	var adopted [reach.MaxRoutes]*reach.Reach
+	var adopted [reach.MaxBindings]*reach.Reach
 	tabs.Read(message, func(tab uint32, r *tabs.Record) {
 		if g.config.Tab == 0 || tab == g.config.Tab || len(r.Path) > reach.MaxPathBytes {
 			return
 		}
-		if g.company = true; r.Kind == tabs.Hello {
-			g.outbox.Add(g.config.Tab, &tabs.Record{Kind: tabs.Here})
+		if g.hasPeers = true; r.Kind == tabs.Hello {
+			g.batch.Add(g.config.Tab, &tabs.Record{Kind: tabs.Here})
 			g.scopes.all.Each(g.tellState)
 		}
 		if r.Kind < tabs.Want {
@@ -105,41 +105,41 @@ func (g *Governor) Receive(message []byte) {
 		if s.name == "" {
 			s.name = s.key
 		}
-		s.turns.Heard(tab, r.Hungry)
+		s.turns.Heard(tab, r.HasQueue)
 		g.touch(s)
 		switch r.Kind {
 		case tabs.Start, tabs.End:
-			g.receiveFlight(s, tab, key, r)
+			g.receiveAttempt(s, tab, key, r)
 		case tabs.Window:
 			for n, _ := s.window.recent(g.now, &g.config); n < min(int(r.Number), g.config.RateLimit); n++ {
 				s.window.add(g.now-r.AgeMs, &g.config)
 			}
-		case tabs.Route:
-			own, same := &adopted[r.Call%reach.MaxRoutes], &adopted[r.Number%reach.MaxRoutes]
+		case tabs.Binding:
+			own, same := &adopted[r.Call%reach.MaxBindings], &adopted[r.Number%reach.MaxBindings]
 			*own = nil
-			*own = s.routes.Adopt(&reach.Record{Key: key, Prefix: r.Prefix, Certain: r.Certain}, *same, &r.Summary, g.jitter(1), g.now)
+			*own = s.limits.Adopt(&reach.Record{Key: key, Prefix: r.Prefix, Certain: r.Certain}, *same, &r.Summary, g.jitter(1), g.now)
 		}
 	})
 }
 
-func (g *Governor) receiveFlight(s *scope, tab uint32, key reach.Key, r *tabs.Record) {
-	f := &reach.Flight{Key: key, Probe: r.Probe, Tab: tab, Number: r.Number}
+func (g *Governor) receiveAttempt(s *scope, tab uint32, key reach.Key, r *tabs.Record) {
+	f := &reach.Attempt{Key: key, Probe: r.Probe, Tab: tab, Number: r.Number}
 	f.Call, f.Failures, f.Cost, f.High, f.Waiting = uint64(tab)<<32|uint64(r.Call), int(r.Failures), r.Cost, r.High, len(s.turns.Peers)+s.queued
 	if f.Previous = r.Previous; r.Kind == tabs.Start {
-		if s.expireFlights(g.now); s.routes.Flights.Size-s.inFlight < tabs.MaxPeers*Screenful {
-			cover := s.routes.Cover(key, g.now)
+		if s.expireAttempts(g.now); s.limits.Attempts.Size-s.inFlight < tabs.MaxPeers*Screenful {
+			cover := s.limits.Cover(key, g.now)
 			if f.High && cover.Reach != nil {
 				cover.Reach.Expect(g.now)
 			}
 			f.SentAt, f.MadeAt, s.remote = g.now, g.now-r.AgeMs, true
-			g.addFlight(s, f, cover)
+			g.addAttempt(s, f, cover)
 		}
 		return
 	}
-	for n := s.routes.Flights.Head; n != nil; n = n.Next {
+	for n := s.limits.Attempts.Head; n != nil; n = n.Next {
 		if started := n.Item; started.Tab == tab && started.Number == r.Number {
 			g.learn(s, started, &r.Answer)
-			s.routes.End(started, g.now)
+			s.limits.End(started, g.now)
 			return
 		}
 	}

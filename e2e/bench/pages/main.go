@@ -15,7 +15,7 @@ import (
 
 const rounds = 5
 
-var clients = []string{"fetch", "flyball", "gate", "limited"}
+var clients = []string{"fetch", "flyball", "fallback", "limited"}
 
 // load is what a page asks for. The target is times fetch's time, plus slackMs.
 type load struct {
@@ -81,7 +81,7 @@ func run(ctx context.Context, r *report.Report) error {
 			row = append(row, fmt.Sprintf("%.0f", stage.Median(taken[client])))
 		}
 		if rows = append(rows, row); l.times > 0 {
-			ours, before := stage.Median(taken["flyball"]), stage.Median(taken["gate"])
+			ours, before := stage.Median(taken["flyball"]), stage.Median(taken["fallback"])
 			want := strings.TrimSuffix(fmt.Sprintf("%g x `fetch` + %g ms", l.times, l.slackMs), " + 0 ms")
 			r.Target(l.label, want, fmt.Sprintf("%.2f x; %.2f x before the core", ours/bare, before/bare), max(ours, before) <= l.times*bare+l.slackMs)
 		}

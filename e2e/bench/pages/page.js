@@ -11,7 +11,7 @@ const clients = {
     await governor.ready;
     return (url) => governor.fetch(url).then(read);
   },
-  gate(api) {
+  fallback(api) {
     const governor = createGovernor({ wasm: `${api}/flyball.wasm?ms=60000` });
     return (url) => governor.fetch(url).then(read);
   },

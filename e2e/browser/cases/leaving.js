@@ -90,7 +90,7 @@ test("a write behind one in flight or a pause makes the page ask, and goes when 
   }
 });
 
-for (const [engine, make] of Object.entries({ core: govern, gate: governWithoutCore })) {
+for (const [engine, make] of Object.entries({ core: govern, fallback: governWithoutCore })) {
   test(`a save in pagehide aborts the PUT in flight and goes, but not on a serial key, with the ${engine}`, async () => {
     const { fetch } = await make();
     server.script(HOLD);

@@ -1,4 +1,4 @@
-// The gate that governs while the core is late or absent, and its hand-over.
+// The fallback that governs while the core is late or absent, and its hand-over.
 import {
   between,
   clock,
@@ -81,7 +81,7 @@ test("requests start before the core, up to the limit", async () => {
   equal(governor.snapshot().core, "loading");
 });
 
-test("the gate never delivers a stale read, and keeps writes in order", async () => {
+test("the fallback never delivers a stale read, and keeps writes in order", async () => {
   clock.freeze();
   const { fetch } = late({}, () => 200);
   await outboxChecked();

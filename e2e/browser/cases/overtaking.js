@@ -56,7 +56,7 @@ test("a conditional PUT that was applied but answered 504 is no conflict", async
   equal([response.status, await response.text(), sent.length], [504, "gateway timeout", 2]);
 });
 
-for (const [engine, make] of Object.entries({ core: govern, gate: governWithoutCore })) {
+for (const [engine, make] of Object.entries({ core: govern, fallback: governWithoutCore })) {
   test(`PUTs of different ranges go in parallel unless they are serial, with the ${engine}`, async () => {
     const { fetch } = await make();
     server.script(HOLD);

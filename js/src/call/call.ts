@@ -17,7 +17,7 @@ import type {
 import { heed, type Outcome } from "./verdict.js";
 
 /**
- * What decides: the core, or the gate while there is no core. It is told of events, and answers by calling the
+ * What decides: the core, or the fallback while there is no core. It is told of events, and answers by calling the
  * call's `start`, `deliver`, `fail`, `discard` and `forget`, no later than the next `step`.
  */
 export interface Engine {
@@ -48,7 +48,7 @@ export interface Engine {
 export type Message = Uint8Array | string;
 
 /** The governor that a call, or an engine, belongs to. */
-export interface Owner {
+export interface CallHost {
   readonly options: Settings;
   readonly engine: Engine;
   /** In call order. */
@@ -131,7 +131,7 @@ export abstract class Call implements TracedCall {
   #resume?: (act: () => void) => void;
 
   constructor(
-    readonly host: Owner,
+    readonly host: CallHost,
     readonly options: CallOptions,
     public flags: number,
   ) {

@@ -1,4 +1,4 @@
-import type { Call, Owner } from "./call.js";
+import type { Call, CallHost } from "./call.js";
 import type { WithForm } from "./form.js";
 import type { GovernedInit } from "./types.js";
 
@@ -22,7 +22,7 @@ export interface FetchCall extends Call {
   kept: boolean;
   /** Dropped at delivery, so that a lingering call holds no body. */
   args?: Arguments;
-  keeper?: Keeper;
+  entryHooks?: EntryHooks;
   /** A copy of the request as it will be sent, with no signal. */
   copy(): Request;
   /** Takes a copy of another call's outcome, to be delivered as its own. */
@@ -32,12 +32,12 @@ export interface FetchCall extends Call {
 }
 
 /** What minds a durable call in place of its caller. */
-export interface Keeper {
+export interface EntryHooks {
   isStored(): boolean;
   /** Runs before each attempt, and gives what to send. It throws to stop the attempt. */
   prepare(): Promise<RequestInit>;
   factsOf(response: Response): number;
-  /** The core's verdict on the call's outcome, or none from the gate. `value` is a wait, or the ID of `other`. */
+  /** The core's verdict on the call's outcome, or none from the fallback. `value` is a wait, or the ID of `other`. */
   judged(verdict?: number, value?: number, other?: FetchCall): void;
 }
 
@@ -45,7 +45,7 @@ export interface Keeper {
 export type Early = [call: FetchCall, reject: Call["reject"]];
 
 /** What the governor asks of its outbox. */
-export interface Keeping {
+export interface OutboxHooks {
   /** Sees each request before the engine does, and says whether it must be held. It throws to refuse a durable one. */
   holds(call: FetchCall): unknown;
   /** A write that is not durable has been accepted. */
@@ -56,8 +56,8 @@ export interface Keeping {
 }
 
 /** The governor, as its outbox sees it. */
-export interface Keepable extends Owner {
-  keeping: Keeping;
+export interface OutboxHost extends CallHost {
+  outboxHooks: OutboxHooks;
   readonly calls: Set<Call>;
   /** The calls that the app's own `fetch` has been given, and has yet to answer or pass on. */
   readonly wrapped: Set<Call>;

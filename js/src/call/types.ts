@@ -95,7 +95,7 @@ export interface Snapshot {
   queued: number;
   /** Calls that have been sent, until their body has been read or left. */
   inFlight: number;
-  /** Until the core is `"ready"`, a minimal gate decides and `scopes` is empty. */
+  /** Until the core is `"ready"`, a minimal fallback decides and `scopes` is empty. */
   core: "loading" | "ready" | "failed";
   scopes: ScopeSnapshot[];
 }

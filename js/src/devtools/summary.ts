@@ -35,7 +35,7 @@ export function describeWaits(open: CallRecord[], snapshot: Snapshot | undefined
 
 /** A name and its state for each scope, and for each path under a limit of its own. */
 export function describeScopes({ core, scopes }: Snapshot): [string, string][] {
-  if (core !== "ready") return [["Core", `${core}: a minimal gate decides`]];
+  if (core !== "ready") return [["Core", `${core}: a minimal fallback decides`]];
   const load = (scope: ScopeSnapshot) => scope.queued + scope.inFlight + scope.pauseMs;
   const lines = [...scopes]
     .sort((a, b) => load(b) - load(a))

@@ -1,4 +1,4 @@
-import { type Call, type Engine, type Message, type Owner, quoted, RELEASED, WAITING } from "../call/call.js";
+import { type Call, type CallHost, type Engine, type Message, quoted, RELEASED, WAITING } from "../call/call.js";
 import * as clock from "../call/clock.js";
 import * as C from "../call/constants.js";
 import { type GovernorErrorCode, rejection } from "../call/errors.js";
@@ -16,7 +16,7 @@ const orDefault = (value: unknown) => (typeof value === "number" ? Math.min(valu
 
 /** Carries events into the WebAssembly core and its actions out. It owns the governor's one timer. */
 export class Core implements Engine {
-  readonly #host: Owner;
+  readonly #host: CallHost;
   readonly #instance: Instance;
   readonly #go: Exports;
   /** By id. Ids are used again, so that the core's table stays small. */
@@ -29,7 +29,7 @@ export class Core implements Engine {
   #timerAt: number = C.NEVER;
   #stopped = false;
 
-  constructor(host: Owner, instance: Instance) {
+  constructor(host: CallHost, instance: Instance) {
     this.#host = host;
     this.#instance = instance;
     this.#go = instance.exports;
@@ -54,7 +54,7 @@ export class Core implements Engine {
     globalThis.addEventListener?.("online", this);
   }
 
-  /** Calls the module. If it traps, the host goes back to the gate. */
+  /** Calls the module. If it traps, the host goes back to the fallback. */
   #use<T>(use: (go: Exports, now: number) => T): T | undefined {
     const now = clock.now();
     try {
@@ -162,7 +162,7 @@ export class Core implements Engine {
     }
   }
 
-  /** Tells the core of a response that the gate delivered. */
+  /** Tells the core of a response that the fallback delivered. */
   overhear(call: Call, { status, facts, fields, at = 0 }: Outcome): void {
     this.#use((go, now) =>
       go.overhear(
@@ -232,7 +232,7 @@ export class Core implements Engine {
       case C.SWAP:
         return call.swap();
       case C.JUDGE:
-        return call.keeper?.judged((action >> 5) & 15, value, this.#calls[value] as FetchCall);
+        return call.entryHooks?.judged((action >> 5) & 15, value, this.#calls[value] as FetchCall);
       case C.FORGET:
         this.#calls[call.id] = undefined;
         this.#freeIds.push(call.id);

@@ -1,4 +1,4 @@
-import { type Owner, quoted, WAITING } from "../call/call.js";
+import { type CallHost, quoted, WAITING } from "../call/call.js";
 import * as C from "../call/constants.js";
 import { type FetchCall, KEEPALIVE_BYTES } from "../call/fetch-call.js";
 
@@ -39,7 +39,7 @@ export function takeKeepalive(call: FetchCall): (() => void) | undefined {
 export class Writes extends Set<FetchCall> {
   #listening = false;
 
-  constructor(readonly host: Owner) {
+  constructor(readonly host: CallHost) {
     super();
   }
 
@@ -64,13 +64,13 @@ export class Writes extends Set<FetchCall> {
 
   /** Returns whether the write is at risk: one that went at its first chance is no worse off than with `fetch`. */
   #rush(call: FetchCall) {
-    const level = urgency();
+    const urgent = urgency();
     const waiting = call.phase === WAITING;
-    if (level !== undefined && waiting) {
-      this.host.engine.rush(call, fits(call) ? level : C.BACKGROUND);
+    if (urgent !== undefined && waiting) {
+      this.host.engine.rush(call, fits(call) ? urgent : C.BACKGROUND);
       this.host.step();
     }
-    return (call.attempts > 1 || (waiting && !call.kept)) && !call.failure && !call.keeper?.isStored();
+    return (call.attempts > 1 || (waiting && !call.kept)) && !call.failure && !call.entryHooks?.isStored();
   }
 
   handleEvent(event: Event): void {

@@ -1,9 +1,9 @@
 import { type Attempt, canTrack, parentOf } from "../call/attempt.js";
-import { Call, cancelBody, type Owner } from "../call/call.js";
+import { Call, type CallHost, cancelBody } from "../call/call.js";
 import { now } from "../call/clock.js";
 import * as C from "../call/constants.js";
 import { rejection } from "../call/errors.js";
-import type { Arguments, FetchCall, Keepable, Keeper } from "../call/fetch-call.js";
+import type { Arguments, EntryHooks, FetchCall, OutboxHost } from "../call/fetch-call.js";
 import { COST, check, KEY, refuse } from "../call/options.js";
 import { inBrowser } from "../call/platform.js";
 import type { GovernedInit } from "../call/types.js";
@@ -24,7 +24,7 @@ const MAX_URL_LENGTH = C.MAX_TEXT_BYTES / 8;
 const NO_ROOM_MS = 200;
 
 /** The request of this governor's whose attempt is making a new call. */
-export function parentRequest(host: Owner, signal: AbortSignal | null | undefined): RequestCall | undefined {
+export function parentRequest(host: CallHost, signal: AbortSignal | null | undefined): RequestCall | undefined {
   const parent = parentOf(signal);
   return parent instanceof RequestCall && parent.host === host ? parent : undefined;
 }
@@ -32,8 +32,8 @@ export function parentRequest(host: Owner, signal: AbortSignal | null | undefine
 /** A call to `fetch`. */
 export class RequestCall extends Call implements FetchCall {
   declare readonly options: GovernedInit;
-  declare readonly host: Keepable;
-  keeper?: Keeper;
+  declare readonly host: OutboxHost;
+  entryHooks?: EntryHooks;
   /** Its response has been copied for other calls. */
   shared = false;
   kept = false;
@@ -47,7 +47,7 @@ export class RequestCall extends Call implements FetchCall {
   /** In Node, a Request's signal stops following the caller's once the Request is collected. */
   readonly given: unknown;
 
-  constructor(host: Keepable, input: RequestInfo | URL, init?: GovernedInit) {
+  constructor(host: OutboxHost, input: RequestInfo | URL, init?: GovernedInit) {
     const args = readArguments(input, init);
     super(host, args.options, 0);
     this.args = args;
@@ -115,7 +115,7 @@ export class RequestCall extends Call implements FetchCall {
         return this.#fetch(attempt, budgetMs, { ...prepared, keepalive: false });
       });
     };
-    const sent = (this.keeper?.prepare() ?? (this.waited ? this.#checkOwner() : undefined))?.then(fetch) ?? fetch();
+    const sent = (this.entryHooks?.prepare() ?? (this.waited ? this.#checkOwner() : undefined))?.then(fetch) ?? fetch();
     if (giveBack) sent.then(giveBack, giveBack);
     return sent;
   }
@@ -169,7 +169,7 @@ export class RequestCall extends Call implements FetchCall {
       return this.report(outcome);
     }
     if (outcome.status > 399 || outcome.fields) outcome.facts = this.#factsOf(response);
-    outcome.facts |= this.keeper?.factsOf(response) as number;
+    outcome.facts |= this.entryHooks?.factsOf(response) as number;
     const followed = this.variant && this.host.engine.followed(this);
     const telling = outcome.status > 399 && mayTellInBody(response);
     if (!followed && !telling) return this.report(outcome);
@@ -226,7 +226,7 @@ export class RequestCall extends Call implements FetchCall {
 
   override deliver() {
     const { status, value } = this.outcome as Outcome;
-    if (this.flags & C.WRITE && (value as Response)?.ok) this.host.keeping.accepted?.(this);
+    if (this.flags & C.WRITE && (value as Response)?.ok) this.host.outboxHooks.accepted?.(this);
     this.args = undefined;
     this.host.unwatch(this);
     // Others may be reading copies of this body, which an abort of the one request would break.

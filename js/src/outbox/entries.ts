@@ -1,28 +1,28 @@
 import { type Change, Database, type Found, type Ref } from "./database.js";
 import { ignore, tell } from "./errors.js";
 import type { Stored } from "./format.js";
-import { type Job, newJob } from "./job.js";
+import { type Item, newItem } from "./item.js";
 import type { Peers } from "./peers.js";
 
 /** Entries are read this many to a task, so that a full outbox does not freeze the page. */
 const READ_AT_ONCE = 100;
 
 /**
- * Keeps the database, this page's jobs and the other tabs in step. Every change to an entry goes through it. New
+ * Keeps the database, this page's items and the other tabs in step. Every change to an entry goes through it. New
  * entries are learned in their order of storing, so whatever is ahead of a known one is known too.
  */
 export class Entries {
   readonly database = new Database(() => {
     this.#lastSeq = 0;
   });
-  readonly jobs = new Map<string, Job>();
-  readonly failed = new Set<Job>();
-  /** This page's own writes, until they are among `jobs`. */
-  readonly arriving = new Map<string, Job>();
+  readonly items = new Map<string, Item>();
+  readonly failed = new Set<Item>();
+  /** This page's own writes, until they are among `items`. */
+  readonly arriving = new Map<string, Item>();
   readonly subscribers = new Set<() => void>();
   bytes = 0;
   readonly #peers: Peers;
-  readonly #touched: (job: Job) => void;
+  readonly #touched: (item: Item) => void;
   /** How many waiting entries are on each line, and leased to each holder. */
   readonly #counts = new Map<string, number>();
   #lastSeq = 0;
@@ -30,17 +30,17 @@ export class Entries {
   #news?: Ref[];
   #visible = false;
 
-  constructor(peers: Peers, touched: (job: Job) => void) {
+  constructor(peers: Peers, touched: (item: Item) => void) {
     this.#peers = peers;
     this.#touched = touched;
   }
 
   get waiting(): number {
-    return this.jobs.size - this.failed.size;
+    return this.items.size - this.failed.size;
   }
 
-  isWaiting(job: Job): boolean {
-    return this.jobs.get(job.record.id) === job && job.record.state === "waiting";
+  isWaiting(item: Item): boolean {
+    return this.items.get(item.record.id) === item && item.record.state === "waiting";
   }
 
   /** Whether any waiting entry is on this line, or leased to this holder. */
@@ -59,7 +59,7 @@ export class Entries {
 
   /** Reads everything, which also finds what a tab changed and did not live to announce. */
   async reload(): Promise<void> {
-    const missing = new Map(this.jobs);
+    const missing = new Map(this.items);
     await this.#read(0, missing);
     for (const { record } of missing.values()) this.#learn(record, undefined);
   }
@@ -69,7 +69,7 @@ export class Entries {
   }
 
   /** Learns the entries after `seq`, and takes them out of `unseen`. */
-  async #read(seq: number, unseen?: Map<string, Job>): Promise<void> {
+  async #read(seq: number, unseen?: Map<string, Item>): Promise<void> {
     const records = await this.database.after(seq, READ_AT_ONCE);
     for (const record of records) {
       unseen?.delete(record.id);
@@ -88,7 +88,7 @@ export class Entries {
 
   /** Reads again the entries that another tab has changed. */
   async refresh(refs: Ref[]): Promise<void> {
-    const known = refs.filter(({ id }) => this.jobs.has(id));
+    const known = refs.filter(({ id }) => this.items.has(id));
     await Promise.all([known.length < refs.length && this.#catchUp(), ...known.map((ref) => this.update(ref))]);
   }
 
@@ -101,27 +101,27 @@ export class Entries {
   }
 
   #learn({ id }: Ref, record: Stored | undefined) {
-    const known = this.jobs.get(id);
-    const job = known ?? (record && (this.arriving.get(id) ?? newJob(record)));
-    if (!job) return;
+    const known = this.items.get(id);
+    const item = known ?? (record && (this.arriving.get(id) ?? newItem(record)));
+    if (!item) return;
     const shown = ({ state, status, reason, account }: Stored) => `${[state, status, reason, account]}`;
-    if (!known || !record || shown(record) !== shown(job.record)) this.#announce();
-    if (known) this.#count(job, -1);
+    if (!known || !record || shown(record) !== shown(item.record)) this.#announce();
+    if (known) this.#count(item, -1);
     if (record) {
-      job.record = { init: job.record.init, ...record };
+      item.record = { init: item.record.init, ...record };
       this.#lastSeq = Math.max(this.#lastSeq, record.seq);
       this.arriving.delete(id);
-      this.#count(job, 1);
+      this.#count(item, 1);
     }
-    this.#touched(job);
+    this.#touched(item);
   }
 
-  #count(job: Job, change: 1 | -1) {
-    const { id, state, bytes, lines, holder } = job.record;
+  #count(item: Item, change: 1 | -1) {
+    const { id, state, bytes, lines, holder } = item.record;
     this.bytes += change * bytes;
-    if (change > 0) this.jobs.set(id, job);
-    else this.jobs.delete(id);
-    if (state === "failed") this.failed[change > 0 ? "add" : "delete"](job);
+    if (change > 0) this.items.set(id, item);
+    else this.items.delete(id);
+    if (state === "failed") this.failed[change > 0 ? "add" : "delete"](item);
     else
       for (const key of [holder, ...lines]) {
         const count = (this.#counts.get(key) ?? 0) + change;

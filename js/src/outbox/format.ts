@@ -50,7 +50,7 @@ export const accountOf = (name: string, owner: string): string => JSON.stringify
 export const queuesOf = ({ account, lines }: Pick<Stored, "account" | "lines">): string[] =>
   lines.map((line) => account + line);
 
-/** The first letter of a line says what kind it is: serial, URL, latest write, or twin, which is the last two together. */
+/** The first letter of a line says what kind it is: serial, URL, latest write, or the last two together. */
 export function linesOf({ flags, url, range, options: { latest, serial } }: FetchCall): string[] {
   const lines = serial === undefined ? [] : [`s${serial}`];
   const part = url.split("#")[0] + (range && ` ${range}`);

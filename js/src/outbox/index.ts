@@ -1,11 +1,11 @@
 import type { rejection } from "../call/errors.js";
-import type { Early, FetchCall, Keepable } from "../call/fetch-call.js";
+import type { Early, FetchCall, OutboxHost } from "../call/fetch-call.js";
 import { Caller } from "./caller.js";
 import { Entries } from "./entries.js";
 import { ignore, outboxError, ownerError } from "./errors.js";
 import { accountOf, linesOf } from "./format.js";
 import { draftOf, Intake } from "./intake.js";
-import { type Job, newJob } from "./job.js";
+import { type Item, newItem } from "./item.js";
 import { listingOf } from "./listing.js";
 import { Outcomes, rejectCallers } from "./outcomes.js";
 import type { Parts } from "./parts.js";
@@ -21,24 +21,24 @@ const OWNER_LOOK_MS = 1000;
 const LOAD_MS = 10_000;
 
 /** Opens one governor's side of the origin's outbox, and takes over the durable calls that came `early`. */
-export function openOutbox(host: Keepable, Call: CallClass, error: typeof rejection, early: Early[]): Outbox {
+export function openOutbox(host: OutboxHost, Call: CallClass, error: typeof rejection, early: Early[]): Outbox {
   const options = (host.options as { outbox?: OutboxOptions }).outbox ?? {};
-  const considerAll = () => scheduler.consider(...entries.jobs.values());
+  const considerAll = () => scheduler.consider(...entries.items.values());
   const peers: Peers = new Peers({
     hear(news) {
       if (news.changed) entries.refresh(news.changed).catch(ignore);
-      for (const job of news.hurry?.map((id) => entries.jobs.get(id)) ?? []) if (job) scheduler.hurry(job);
+      for (const item of news.hurry?.map((id) => entries.items.get(id)) ?? []) if (item) scheduler.hurry(item);
       outcomes.hear(news).catch(ignore);
     },
     holds: (holder) => entries.uses(holder),
     awaits: (id) => !!outcomes.find(id)?.callers.length,
     lapsed: () => void entries.reload().catch(considerAll),
   });
-  const entries: Entries = new Entries(peers, (job) => scheduler.consider(job));
+  const entries: Entries = new Entries(peers, (item) => scheduler.consider(item));
   const port = new Port(host, Call, error, {
-    prepare: (job) => prepare(parts, outcomes, job),
+    prepare: (item) => prepare(parts, outcomes, item),
     judged: (...verdict) => outcomes.judged(...verdict),
-    replaced: (job, newer) => outcomes.replace(job, newer),
+    replaced: (item, newer) => outcomes.replace(item, newer),
     lost,
   });
   const parts: Parts = {
@@ -55,7 +55,7 @@ export function openOutbox(host: Keepable, Call: CallClass, error: typeof reject
         throw new TypeError(`flyball: outbox.owner must give a string or null, but gave ${who}`);
       return accountOf(name, who);
     },
-    consider: (job) => scheduler.consider(job),
+    consider: (item) => scheduler.consider(item),
   };
   const outcomes: Outcomes = new Outcomes(parts);
   const scheduler: Scheduler = new Scheduler(parts, outcomes);
@@ -64,32 +64,32 @@ export function openOutbox(host: Keepable, Call: CallClass, error: typeof reject
   /** Stores a durable call. */
   function keep(call: FetchCall) {
     const draft = draftOf(call, options);
-    const job = newJob(draft.record, new Caller(call, () => error("timeout")));
-    if (!call.failure) port.attach(call, job);
-    else if (!host.closed) rejectCallers(job, call.failure[0]);
-    job.owned = parts.account().then((account) => {
+    const item = newItem(draft.record, new Caller(call, () => error("timeout")));
+    if (!call.failure) port.attach(call, item);
+    else if (!host.closed) rejectCallers(item, call.failure[0]);
+    item.owned = parts.account().then((account) => {
       if (!account)
         throw outboxError("signed-out", "nobody is signed in (outbox.owner gave null), so the write was not stored");
       draft.record.account = account;
     });
-    void intake.take(job, draft, (refusal) => {
+    void intake.take(item, draft, (refusal) => {
       entries.arriving.delete(draft.record.id);
-      rejectCallers(job, refusal);
-      scheduler.consider(job);
+      rejectCallers(item, refusal);
+      scheduler.consider(item);
     });
   }
 
-  function lost(job: Job, cause: unknown) {
-    job.call = undefined;
-    job.cancelled = (cause as { code?: string })?.code === "cancelled";
+  function lost(item: Item, cause: unknown) {
+    item.call = undefined;
+    item.cancelled = (cause as { code?: string })?.code === "cancelled";
     // A caller who is told that the governor has closed can count on the write being stored.
-    if (!host.closed) rejectCallers(job, cause);
-    scheduler.consider(job);
+    if (!host.closed) rejectCallers(item, cause);
+    scheduler.consider(item);
   }
 
   let ownerLookAt = 0;
   const look = () => scheduler.consider();
-  host.keeping = {
+  host.outboxHooks = {
     holds(call) {
       if (scheduler.dormant.size && performance.now() > ownerLookAt) {
         ownerLookAt = performance.now() + OWNER_LOOK_MS;
@@ -111,8 +111,8 @@ export function openOutbox(host: Keepable, Call: CallClass, error: typeof reject
       if (entries.failed.size) parts.account().then((account) => outcomes.overtake(lines, account), ignore);
     },
     cancel() {
-      for (const job of [...entries.arriving.values(), ...entries.jobs.values()])
-        if (!isSent(job)) rejectCallers(job, error("cancelled"));
+      for (const item of [...entries.arriving.values(), ...entries.items.values()])
+        if (!isSent(item)) rejectCallers(item, error("cancelled"));
     },
     close() {
       globalThis.removeEventListener?.("focus", look);

@@ -4,7 +4,7 @@ import { bodyOf } from "../call/form.js";
 import type { Entries } from "./entries.js";
 import { outboxError } from "./errors.js";
 import { type Fields, initOf, linesOf, queuesOf, randomId, type Stored, type StoredRequest } from "./format.js";
-import type { Job } from "./job.js";
+import type { Item } from "./item.js";
 import type { Peers } from "./peers.js";
 import type { OutboxError, OutboxOptions } from "./types.js";
 
@@ -115,19 +115,19 @@ export class Intake {
     this.#peers = peers;
   }
 
-  async take(job: Job, draft: Draft, refuse: Arrival["refuse"]): Promise<void> {
+  async take(item: Item, draft: Draft, refuse: Arrival["refuse"]): Promise<void> {
     const { record } = draft;
     const { bytes } = record;
     const entries = this.#entries;
     const arrival: Arrival = { ...draft, refuse };
     this.#arrivals.add(arrival);
-    entries.arriving.set(record.id, job);
-    job.storedIn = this.#peers.stretch();
+    entries.arriving.set(record.id, item);
+    item.storedIn = this.#peers.stretch();
     this.#readingBytes += bytes;
     try {
       const fits = this.#bytes + this.#readingBytes <= MAX_BYTES;
-      await Promise.all([fits ? draft.read?.() : Promise.reject(full()), job.owned, entries.load()]);
-      if (entries.jobs.size + this.#count >= MAX_ENTRIES || entries.bytes + this.#bytes + record.bytes > MAX_BYTES)
+      await Promise.all([fits ? draft.read?.() : Promise.reject(full()), item.owned, entries.load()]);
+      if (entries.items.size + this.#count >= MAX_ENTRIES || entries.bytes + this.#bytes + record.bytes > MAX_BYTES)
         throw full();
       this.#reserve(record, 1);
       arrival.ready = true;

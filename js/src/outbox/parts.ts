@@ -1,5 +1,5 @@
 import type { Entries } from "./entries.js";
-import type { Job } from "./job.js";
+import type { Item } from "./item.js";
 import type { Peers } from "./peers.js";
 import type { Port } from "./port.js";
 import type { OutboxOptions } from "./types.js";
@@ -12,6 +12,6 @@ export interface Parts {
   readonly port: Port;
   /** Whose entries may be sent now, or `""` if nobody is signed in. */
   account(): Promise<string>;
-  /** Something has changed for a job. */
-  consider(job: Job): void;
+  /** Something has changed for an item. */
+  consider(item: Item): void;
 }

@@ -3,20 +3,20 @@
 import type { WAITING } from "../call/call.js";
 import * as C from "../call/constants.js";
 import type { rejection } from "../call/errors.js";
-import { type FetchCall, KEEPALIVE_BYTES, type Keepable, type Keeper } from "../call/fetch-call.js";
+import { type EntryHooks, type FetchCall, KEEPALIVE_BYTES, type OutboxHost } from "../call/fetch-call.js";
 import type { GovernedInit } from "../call/types.js";
-import type { Job } from "./job.js";
+import type { Item } from "./item.js";
 
 export type Verdict = (typeof C.VERDICTS)[keyof typeof C.VERDICTS];
-export type CallClass = new (host: Keepable, url: string, init: GovernedInit) => FetchCall;
+export type CallClass = new (host: OutboxHost, url: string, init: GovernedInit) => FetchCall;
 
 /** What the engine asks of the outbox, and tells it. */
 export interface Listener {
-  prepare(job: Job): Promise<RequestInit>;
-  judged(job: Job, verdict: Verdict, response: Response | undefined, waitMs: number): void;
-  replaced(job: Job, newer: Job): void;
+  prepare(item: Item): Promise<RequestInit>;
+  judged(item: Item, verdict: Verdict, response: Response | undefined, waitMs: number): void;
+  replaced(item: Item, newer: Item): void;
   /** The call has been rejected: it was cancelled, or the governor has closed. */
-  lost(job: Job, error: unknown): void;
+  lost(item: Item, error: unknown): void;
 }
 
 /** Without the core, a write that has had no clear answer goes again this often. */
@@ -24,9 +24,9 @@ export const PLAIN_WAIT_MS = 5000;
 const UNSENT: typeof WAITING = 0;
 
 const pathOf = (url: string) => new URL(url).pathname.replace(/\/$/, "");
-const jobOf = (call: FetchCall | undefined) => (call?.keeper as (Keeper & { job: Job }) | undefined)?.job;
+const itemOf = (call: FetchCall | undefined) => (call?.entryHooks as (EntryHooks & { item: Item }) | undefined)?.item;
 
-export const isSent = ({ call }: Job): boolean => call?.phase === C.SENT;
+export const isSent = ({ call }: Item): boolean => call?.phase === C.SENT;
 export const isHeld = ({ flags }: FetchCall): boolean => !!(flags & C.HELD);
 /** Whether the app has made this call as a durable one. */
 export const isDurable = ({ flags }: FetchCall): boolean => (flags & (C.DURABLE | C.REPEATED)) === C.DURABLE;
@@ -40,42 +40,42 @@ function plainVerdict(status: number, facts: number): Verdict {
 
 export class Port {
   constructor(
-    readonly host: Keepable,
+    readonly host: OutboxHost,
     readonly Call: CallClass,
     readonly error: typeof rejection,
     readonly listener: Listener,
   ) {}
 
   /** Makes a call its entry's, in place of its caller's. */
-  attach(call: FetchCall, job: Job): void {
-    job.call = call;
-    job.toldAt = undefined;
+  attach(call: FetchCall, item: Item): void {
+    item.call = call;
+    item.toldAt = undefined;
     call.options.signal = call.options.timeout = undefined;
     call.resolve = () => {};
-    call.reject = (error) => job.call === call && this.listener.lost(job, error);
-    call.keeper = {
-      job,
-      isStored: () => job.record.seq > 0,
-      prepare: () => this.listener.prepare(job),
+    call.reject = (error) => item.call === call && this.listener.lost(item, error);
+    call.entryHooks = {
+      item,
+      isStored: () => item.record.seq > 0,
+      prepare: () => this.listener.prepare(item),
       // Script cannot tell a login page from a receipt. Only a move to the same path, as to https, is believed.
       factsOf: ({ redirected, url }) => (redirected && pathOf(url) !== pathOf(call.url) ? C.ELSEWHERE : 0),
       judged: (code, value = PLAIN_WAIT_MS, other) => {
-        if (code === C.REPLACED) return this.listener.replaced(job, jobOf(other) as Job);
+        if (code === C.REPLACED) return this.listener.replaced(item, itemOf(other) as Item);
         const { status = -1, facts = 0, value: response } = call.outcome ?? {};
         const verdict = code ? C.VERDICTS[code as 1] : plainVerdict(status, facts);
         // The response is ours from here, so the engine must not abort it.
         if (call.outcome) call.attempt = call.outcome = undefined;
         if (verdict !== "again" && verdict !== "paused") call.flags |= C.HELD;
-        if (job.record.seq) this.#unload(call, job);
-        this.listener.judged(job, verdict, status < 0 ? undefined : (response as Response), value);
+        if (item.record.seq) this.#unload(call, item);
+        this.listener.judged(item, verdict, status < 0 ? undefined : (response as Response), value);
       },
-    } as Keeper;
+    } as EntryHooks;
   }
 
   /** The body is read from storage for each attempt from here on, and a page that is closing need not hurry it. */
-  #unload(call: FetchCall, job: Job) {
-    const { url, method, bytes } = job.record;
-    job.storedIn = undefined;
+  #unload(call: FetchCall, item: Item) {
+    const { url, method, bytes } = item.record;
+    item.storedIn = undefined;
     this.host.unwatch(call);
     call.args = { input: url, init: { method }, size: bytes };
     call.flags = (call.flags | C.REPEATED) & ~(bytes > KEEPALIVE_BYTES ? C.LIGHT : 0);
@@ -85,34 +85,34 @@ export class Port {
    * Gives entries held calls, in their order of storing: ahead of the calls of later entries, and of those that have
    * been waiting to learn of them.
    */
-  place(jobs: Job[]): void {
-    const rankOf = (call: FetchCall) => call.keeper && (jobOf(call)?.record.seq || Infinity);
-    const first = jobs.reduce((least, { record }) => Math.min(least, record.seq), Infinity);
+  place(items: Item[]): void {
+    const rankOf = (call: FetchCall) => call.entryHooks && (itemOf(call)?.record.seq || Infinity);
+    const first = items.reduce((least, { record }) => Math.min(least, record.seq), Infinity);
     const calls = [...this.host.calls] as FetchCall[];
     const from = calls.findIndex((call) => (rankOf(call) ?? (isHeld(call) ? Infinity : 0)) > first);
-    const ranked = jobs.map((job): [number, Job | FetchCall] => [job.record.seq, job]);
+    const ranked = items.map((item): [number, Item | FetchCall] => [item.record.seq, item]);
     const later: typeof ranked = [];
     // A call that is not durable stays just ahead of the entry that follows it.
     for (const call of from < 0 ? [] : calls.slice(from).reverse())
       later.push([rankOf(call) ?? later.at(-1)?.[0] ?? Infinity, call]);
     for (const [, one] of ranked.concat(later.reverse()).sort(([a], [b]) => a - b || 0)) {
       if ("record" in one) this.#submit(one);
-      else if (one.phase === UNSENT && (one.keeper || !one.attempts) && this.host.calls.delete(one)) {
+      else if (one.phase === UNSENT && (one.entryHooks || !one.attempts) && this.host.calls.delete(one)) {
         this.host.calls.add(one);
         this.host.engine.requeue(one);
       }
     }
   }
 
-  #submit(job: Job) {
-    const { url, method, latest, serial, collapse, init } = job.record;
+  #submit(item: Item) {
+    const { url, method, latest, serial, collapse, init } = item.record;
     const options = { ...init, method, latest, serial, collapse, durable: true };
     try {
       const call = new this.Call(this.host, url, latest === undefined ? options : { ...options, debounce: 0 });
-      this.#unload(call, job);
+      this.#unload(call, item);
       call.flags |= C.HELD;
       void this.host.submit(() => call);
-      this.attach(call, job);
+      this.attach(call, item);
     } catch (error) {
       console.error("flyball: a stored write cannot be sent:", error);
     }
@@ -136,9 +136,9 @@ export class Port {
   }
 
   /** Takes an entry's call out of the engine. */
-  withdraw(job: Job, answered?: boolean): void {
-    const { call } = job;
-    job.call = undefined;
+  withdraw(item: Item, answered?: boolean): void {
+    const { call } = item;
+    item.call = undefined;
     if (answered && call?.resolve) {
       this.host.emit("resolved", call);
       call.resolve = undefined;

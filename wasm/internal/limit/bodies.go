@@ -30,5 +30,5 @@ func (w *wall) streaming(l *Limit) bool {
 	return w.bodies > 0 && (l.bodyMs == 0 || l.bodyMs > 2*l.latency)
 }
 
-// relieved reports whether one of those has ended.
-func (w *wall) relieved(l *Limit) bool { return w.streaming(l) && l.bodies < w.bodies }
+// bodyEnded reports whether one of those has ended.
+func (w *wall) bodyEnded(l *Limit) bool { return w.streaming(l) && l.bodies < w.bodies }

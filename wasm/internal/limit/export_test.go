@@ -6,9 +6,9 @@ import "fmt"
 func (l *Limit) Describe() string {
 	switch p := &l.pace; {
 	case p.state == Paced:
-		return fmt.Sprintf("Paced at %.3g a second, doubling in %.0f passes", p.level*secondMs, p.span)
+		return fmt.Sprintf("Paced at %.3g a second, doubling in %.0f passes", p.proved*secondMs, p.span)
 	case p.state == Narrowed:
-		return fmt.Sprintf("Narrowed to %.0f at once", p.level)
+		return fmt.Sprintf("Narrowed to %.0f at once", p.proved)
 	case p.state == Searching && p.window > 0:
 		return fmt.Sprintf("Searching, and expecting %.0f every %.1f s", p.window, p.periodMs/secondMs)
 	default:

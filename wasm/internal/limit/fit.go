@@ -31,7 +31,7 @@ const (
 func alikeWaits(a, b Millis) bool { return max(a, b) <= max(shortWaitMs, waitRatio*min(a, b)) }
 
 // Fit compares an answer with what the limit knows.
-func (l *Limit) Fit(f *Flight, a *Answer, now Millis) Fit {
+func (l *Limit) Fit(f *Attempt, a *Answer, now Millis) Fit {
 	fit := Unknown
 	if len(a.Quotas) > 0 {
 		fit = OtherPolicy
@@ -56,7 +56,7 @@ func (l *Limit) Fit(f *Flight, a *Answer, now Millis) Fit {
 	return fit
 }
 
-func (q *quota) fit(f *Flight, heard *hint.Quota, refused bool, now Millis) Fit {
+func (q *quota) fit(f *Attempt, heard *hint.Quota, refused bool, now Millis) Fit {
 	leftMs, overlapped := q.resetAt-now, f.SentAt <= q.heard.at
 	switch {
 	case leftMs <= 0 || q.bucket:
@@ -71,7 +71,7 @@ func (q *quota) fit(f *Flight, heard *hint.Quota, refused bool, now Millis) Fit 
 
 // Troubled reports whether calls are being turned back, or would be but for what has been learned.
 func (l *Limit) Troubled(now Millis) bool {
-	return l.pausedUntil > now || l.wall.standing || l.pace.state != Open || l.troubleAt > 0 && now-l.troubleAt < calmMs/2
+	return l.pausedUntil > now || l.wall.standing || l.pace.state != Open || l.troubleAt > 0 && now-l.troubleAt < forgetMs/2
 }
 
 // Paused reports whether the server has asked for a wait that is not over.
@@ -90,5 +90,5 @@ func (l *Limit) Failing() bool { return l.wall.standing && l.wall.cause != Refus
 // passed, and waiting has not been seen to help.
 func (l *Limit) Exceptional(now Millis) bool {
 	p := &l.pace
-	return l.pausedUntil > now && l.toldAt < l.troubleAt && (p.proofs == 0 || p.doubts > 0) && p.used() >= fewShare*float64(len(l.wall.strikes))
+	return l.pausedUntil > now && l.toldAt < l.troubleAt && (p.proofs == 0 || p.doubts > 0) && p.used() >= fewShare*float64(len(l.wall.misses))
 }

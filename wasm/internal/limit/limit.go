@@ -25,8 +25,8 @@ const (
 	PauseJitter = 1.0 / 3
 	// jobJitter is enough when the wait was earned by this client's own run of calls, which no crowd shares.
 	jobJitter = 0.02
-	// After mostSpurned, calls made by themselves are a stream that outruns the limit, and wait like any others.
-	mostSpurned = 8
+	// After mostRefusedAlone, calls made by themselves are a stream that outruns the limit, and wait like any others.
+	mostRefusedAlone = 8
 	// IdleMs is the shortest gap in demand that ends a run of calls.
 	IdleMs = 500
 )
@@ -92,8 +92,8 @@ const (
 	ForFault
 )
 
-// Flight is one attempt, from when it leaves until it is answered.
-type Flight struct {
+// Attempt is one attempt, from when it leaves until it is answered.
+type Attempt struct {
 	Demand
 	// Call tells one call's attempts from another's. Failures is how many of them have been turned back.
 	Call     uint64
@@ -104,7 +104,7 @@ type Flight struct {
 	// Counted means that a quota had room for it when it left.
 	Counted bool
 
-	node   list.Node[*Flight]
+	node   list.Node[*Attempt]
 	number uint64
 	// rate is the pace at which it left, and weight its share of that pace.
 	rate, weight float64
@@ -116,7 +116,7 @@ type moment struct {
 	sent uint64
 }
 
-func (f *Flight) leftAfter(m moment) bool {
+func (f *Attempt) leftAfter(m moment) bool {
 	return f.SentAt > m.at || f.SentAt == m.at && f.number > m.sent
 }
 
@@ -130,17 +130,17 @@ type Limit struct {
 	quotas                []quota
 	wall                  wall
 	pace                  pace
-	scatter               scatter
+	firstTries            firstTries
 	reserve               Reserve
 
-	flights              list.List[*Flight]
+	attempts             list.List[*Attempt]
 	sent                 uint64
 	lastSentAt, latency  Millis
 	lastEndAt, troubleAt Millis
 	// bodies are still being read, and lately the longest took bodyMs.
 	bodies, bodyMs float64
-	// spurned counts the calls made by themselves that were refused, less two for each that was not.
-	spurned          int
+	// refusedAlone counts the calls made by themselves that were refused, less two for each that was not.
+	refusedAlone     int
 	passedAt, toldAt Millis
 }
 
@@ -149,11 +149,11 @@ func New(passes int, from, passedAt Millis) Limit {
 	return Limit{passedAt: passedAt, lastEndAt: Never, pace: pace{passed: float64(passes), began: mark{at: from}}}
 }
 
-// OpensAt says when a call may go, if no flight ends first, and what holds it until then.
+// OpensAt says when a call may go, if no attempt ends first, and what holds it until then.
 func (l *Limit) OpensAt(d *Demand, now Millis) (at Millis, reason Reason) {
 	if at, reason = l.guessAt(d); d.Standing == Last || d.Standing == Unguessed && !l.pace.trusted() {
 		at = 0
-	} else if d.Standing == Alone && (l.spurned < mostSpurned || d.Waiting <= 1) || d.Standing > Backlog && !l.pace.trusted() {
+	} else if d.Standing == Alone && (l.refusedAlone < mostRefusedAlone || d.Waiting <= 1) || d.Standing > Backlog && !l.pace.trusted() {
 		at = min(at, max(d.MadeAt, l.resumeAt)+StallMs)
 	}
 	for i := range l.quotas {
@@ -170,21 +170,21 @@ func (l *Limit) OpensAt(d *Demand, now Millis) (at Millis, reason Reason) {
 // guessAt is when what has been learned, and not stated, lets a call go.
 func (l *Limit) guessAt(d *Demand) (Millis, Reason) {
 	w, at := &l.wall, 0.0
-	if l.heeds(d.Standing) && !w.suspect {
+	if l.paces(d.Standing) && !w.suspect {
 		at = l.pace.opensAt(l)
 	}
 	if !l.Holds(d.Standing) {
 		return at, ForRate
 	}
 	at = max(at, w.probeAt(l), l.stalledAt())
-	if d.GiveUpAt > 0 && (!l.Outlasts(d.GiveUpAt) || d.Untried && !l.Sure(d.GiveUpAt)) && l.flights.Size < lastProbes {
+	if d.GiveUpAt > 0 && (!l.Outlasts(d.GiveUpAt) || d.Untried && !l.Sure(d.GiveUpAt)) && l.attempts.Size < lastProbes {
 		at = min(at, max(d.GiveUpAt, l.stalledAt()*one(w.stated)))
 	}
 	return at, ForFault - Reason(one(w.cause == Refused))
 }
 
-// heeds reports whether calls of a standing wait for the pace.
-func (l *Limit) heeds(standing Standing) bool {
+// paces reports whether calls of a standing wait for the pace.
+func (l *Limit) paces(standing Standing) bool {
 	return standing == Backlog || l.pace.proven() || standing == Screenful && l.pace.cause == Refused && l.pace.proofs > 0
 }
 
@@ -199,16 +199,16 @@ func (l *Limit) StatedUntil(d *Demand, now Millis) Millis {
 
 // stalledAt is when to stop waiting for the answers that are on their way.
 func (l *Limit) stalledAt() Millis {
-	if l.flights.Size == 0 {
+	if l.attempts.Size == 0 {
 		return 0
 	}
 	return l.lastSentAt + min(max(StallMs, 2*l.latency), longestStallMs)
 }
 
 // Sent counts an attempt that is leaving, or that left before this limit was known to cover it.
-func (l *Limit) Sent(f *Flight) {
+func (l *Limit) Sent(f *Attempt) {
 	if f.Failures == 0 && f.Standing > Backlog && f.Waiting < vagueBacklog && f.MadeAt > l.lastSentAt+IdleMs && l.sent > 0 {
-		l.rest(f)
+		l.restart(f)
 	}
 	f.Counted = len(l.quotas) > 0
 	for i := range l.quotas {
@@ -218,38 +218,38 @@ func (l *Limit) Sent(f *Flight) {
 	l.sent++
 	l.wall.suspect = false
 	f.number, l.lastSentAt = l.sent, max(l.lastSentAt, f.SentAt)
-	l.flights.PushBack(&f.node, f)
+	l.attempts.PushBack(&f.node, f)
 }
 
-// rest begins a new run of calls. What was only guessed during the last one is let go.
-func (l *Limit) rest(f *Flight) {
+// restart begins a new run of calls. What was only guessed during the last one is let go.
+func (l *Limit) restart(f *Attempt) {
 	if l.pausedUntil <= l.wall.since && f.Waiting <= 1 && f.MadeAt > l.troubleAt+IdleMs {
-		l.wall, l.scatter = wall{strikes: l.wall.strikes[:0]}, scatter{}
+		l.wall, l.firstTries = wall{misses: l.wall.misses[:0]}, firstTries{}
 	}
-	l.note(l.pace.rest(f.SentAt-l.lastSentAt, f.SentAt))
+	l.note(l.pace.restart(f.SentAt-l.lastSentAt, f.SentAt))
 }
 
 // Drop stops counting an attempt, and learns nothing from it.
-func (l *Limit) Drop(f *Flight) {
+func (l *Limit) Drop(f *Attempt) {
 	f.node.Unlink()
 	for i := range l.quotas {
-		if q := &l.quotas[i]; l.flights.Size == 0 {
+		if q := &l.quotas[i]; l.attempts.Size == 0 {
 			q.spare = max(q.spare, min(q.remaining, 1))
 		}
 	}
 }
 
 // Answered learns from the end of an attempt. random is below 1.
-func (l *Limit) Answered(f *Flight, a *Answer, random float64, now Millis) {
+func (l *Limit) Answered(f *Attempt, a *Answer, random float64, now Millis) {
 	l.Drop(f)
 	l.lastEndAt = now
 	if a.Result == Abandoned {
 		return
 	}
 	explained := l.hear(f, a, now)
-	l.scatter.count(f, a.Result)
-	if f.Standing == Alone && (l.spurned < mostSpurned || !l.pace.trusted()) {
-		l.spurned = max(l.spurned-2+3*int(one(a.Result == Refused)), 0)
+	l.firstTries.count(f, a.Result)
+	if f.Standing == Alone && (l.refusedAlone < mostRefusedAlone || !l.pace.trusted()) {
+		l.refusedAlone = max(l.refusedAlone-2+3*int(one(a.Result == Refused)), 0)
 	}
 	if p := &l.pace; (!l.wall.standing || l.wall.stated && !f.leftAfter(l.wall.rose)) && (f.Failures == 0 || !f.Untried) {
 		p.share += (one(a.Result.Bad()) - p.share) * shareWeight
@@ -289,7 +289,7 @@ func (l *Limit) quotaLike(heard *hint.Quota) *quota {
 }
 
 // hear takes an answer's quotas, and reports whether one of them accounts for its being a refusal.
-func (l *Limit) hear(f *Flight, a *Answer, now Millis) (explained bool) {
+func (l *Limit) hear(f *Attempt, a *Answer, now Millis) (explained bool) {
 	for i := range a.Quotas {
 		heard := &a.Quotas[i]
 		if l.quotaLike(heard) == nil && len(l.quotas) < hint.MaxQuotas {

@@ -10,18 +10,18 @@ const (
 	// While searching, each rampPasses beyond what was expected let one more call be in flight, which is how many
 	// more the next wall will refuse. After searchPasses more than twice what was expected, no second wall is coming.
 	rampPasses, searchPasses = 4., 128.
-	// The pace doubles after calm times a wall's cost in passes. Calm doubles while measurements agree.
-	firstCalm, leastCalm, mostCalm = 4., 8., 512.
+	// The pace doubles after trust times a wall's cost in passes. Trust doubles while measurements agree.
+	firstTrust, leastTrust, mostTrust = 4., 8., 512.
 	// agreement is the ratio within which two measurements are the same.
 	agreement = 1.3
 	// costFade is how much of a wall's cost is still remembered at the next, so that a ban keeps trials rare.
 	costFade = 0.5
-	// deepestCut is the least share of a settled level that one wall leaves. A call delayed on its way can raise one
+	// deepestCut is the least share of a settled rate that one wall leaves. A call delayed on its way can raise one
 	// at any rate.
 	deepestCut = 0.7
 	// smallestWindow is the fewest calls that are sent a window at a time. Fewer cost less in refusals if spaced evenly.
 	smallestWindow = 16.
-	// liftedAt times the level, with no wall, means that the limit has gone.
+	// liftedAt times the proved rate, with no wall, means that the limit has gone.
 	liftedAt = 1024.
 	// longestGapMs bounds the wait that a learned rate alone can cause.
 	longestGapMs = 60_000.
@@ -34,13 +34,13 @@ const (
 	// Each refuted pace, up to mostDoubts, makes a wall need a longer run, until more than mostByChance of calls are
 	// turned back. That share follows about the last twenty calls.
 	mostDoubts, mostByChance, shareWeight = 3., 0.62, 1. / 20
-	// farthestFall below the best settled level, the search starts again from above. Refusals that come at any rate,
+	// farthestFall below the best settled rate, the search starts again from above. Refusals that come at any rate,
 	// as when another client shares the limit, would otherwise cut it for ever.
 	farthestFall = 4.
-	// mostVain repeats that fail with none that passes, and two more for each that ever did, show
+	// mostFailedRepeats repeats that fail with none that passes, and two more for each that ever did, show
 	// that the requests are broken and not the pace.
-	mostVain = 4.
-	// A wall that costs more than dearWall calls, and comes near the proved level, takes up to margin off it. Jitter
+	mostFailedRepeats = 4.
+	// A wall that costs more than dearWall calls, and comes near the proved rate, takes up to margin off it. Jitter
 	// alone raises such walls where there is no burst.
 	dearWall, margin = 8., 0.1
 	// A wall is long if it stands for a second and for longGaps calls' worth of the pace.
@@ -63,22 +63,22 @@ type pace struct {
 	_ list.Incomparable
 
 	state State
-	// level is the best that calls have proved: so many a millisecond or, if Narrowed, at once. What is allowed creeps
+	// proved is the best that calls have shown: so many a millisecond or, if Narrowed, at once. What is allowed creeps
 	// above it with the passes since, slowly at first, and has doubled (or gained one) after span of them.
-	level, since, span, calm float64
+	proved, since, span, trust float64
 	// credit is how many calls may go before they are spaced again.
 	credit            float64
 	dueAt, wallCostMs Millis
 	// cause is how these walls turn calls back. Of such calls, proofs later passed unchanged, and since the
-	// last of those, vain have been turned back yet again.
-	cause        Result
-	proofs, vain float64
+	// last of those, failedRepeats have been turned back yet again.
+	cause                 Result
+	proofs, failedRepeats float64
 	// walls have come since the pace was last tested, and the next test is due after testAfter. doubts counts
 	// the tests that it has failed.
 	walls, testAfter, doubts float64
 	was                      State
 
-	// best is the highest level on which measurements have agreed, and share the part of recent calls turned back.
+	// best is the highest rate on which measurements have agreed, and share the part of recent calls turned back.
 	best, share      float64
 	passed, meanCost float64
 	// burst is what passed before the first wall. window passed before the last long one, if it is not 0, and takes
@@ -95,19 +95,19 @@ func alike(a, b float64) bool { return a < b*agreement && b < a*agreement }
 
 func (p *pace) creep() float64 { return p.since * p.since / (p.span * p.span) }
 func (p *pace) used() float64  { return p.passed - p.began.passed }
-func (p *pace) forget()        { p.state, p.level, p.calm, p.window, p.walls, p.best = Open, 0, 0, 0, 0, 0 }
+func (p *pace) forget()        { p.state, p.proved, p.trust, p.window, p.walls, p.best = Open, 0, 0, 0, 0, 0 }
 
 // rate is the calls a millisecond that have been learned, evenly spaced or a window at a time, or else 0.
 func (p *pace) rate() float64 {
-	if p.state == Searching && p.calm > 0 {
+	if p.state == Searching && p.trust > 0 {
 		return p.window / p.periodMs
 	}
-	return p.level * one(p.state == Paced)
+	return p.proved * one(p.state == Paced)
 }
 
 // proven reports whether refusals, or several measurements that agree, stand behind what has been learned.
 func (p *pace) proven() bool {
-	return p.state != Open && p.proofs > 1 && p.calm > leastCalm*one(p.cause != Refused)
+	return p.state != Open && p.proofs > 1 && p.trust > leastTrust*one(p.cause != Refused)
 }
 
 // trusted reports whether it may hold any call for any time. Failures can be mistaken for a limit; refusals hardly.
@@ -125,29 +125,29 @@ func (p *pace) wallPoints() int {
 }
 
 func (p *pace) opensAt(l *Limit) Millis {
-	used, out := p.used(), float64(l.flights.Size)
+	used, out := p.used(), float64(l.attempts.Size)
 	switch {
 	case p.state == Searching:
-		beyond := used+out >= p.window && out > max(0, used-p.window)/rampPasses+p.level*l.latency
+		beyond := used+out >= p.window && out > max(0, used-p.window)/rampPasses+p.proved*l.latency
 		return l.stalledAt() * one(beyond || out > used)
 	case p.state == Testing:
-		return l.stalledAt() * one(out >= testCalls+2*p.level*max(l.latency*one(p.was == Paced), one(p.was == Narrowed)))
+		return l.stalledAt() * one(out >= testCalls+2*p.proved*max(l.latency*one(p.was == Paced), one(p.was == Narrowed)))
 	case p.state == Narrowed:
 		stalledAt := max(l.stalledAt()+2*l.latency, (l.lastSentAt+max(bodyProbeMs, 2*l.bodyMs))*one(l.bodies > 0))
-		return stalledAt * one(out+l.bodies >= math.Floor(p.level+p.creep()))
+		return stalledAt * one(out+l.bodies >= math.Floor(p.proved+p.creep()))
 	case p.state == Paced && !l.wall.standing:
 		return min(p.dueAt, l.lastSentAt+longestGapMs)
 	}
 	return 0
 }
 
-func (p *pace) sent(f *Flight) {
+func (p *pace) sent(f *Attempt) {
 	if f.rate, f.weight = 0, 1; f.Cost > 0 {
 		p.meanCost += (f.Cost - p.meanCost) * max(latencyWeight/8, one(p.meanCost == 0))
 		f.weight = f.Cost / p.meanCost
 	}
 	if p.state == Paced {
-		f.rate = p.level * (1 + p.creep())
+		f.rate = p.proved * (1 + p.creep())
 		if p.credit -= f.weight; p.credit > 0 {
 			return
 		}
@@ -156,16 +156,16 @@ func (p *pace) sent(f *Flight) {
 	}
 }
 
-func (p *pace) pass(l *Limit, f *Flight) Change {
+func (p *pace) pass(l *Limit, f *Attempt) Change {
 	if p.burst > 0 && p.passed-p.marks[0].passed >= 2*p.burst {
 		copy(p.marks[1:], p.marks[:])
 		p.marks[0] = mark{f.SentAt, p.passed}
 	}
 	p.passed, p.since, p.proofs = p.passed+f.weight, p.since+f.weight, min(p.proofs+one(f.Failures > 0 && (f.Previous == p.cause || p.state == Open)), mostFree)
 	if f.Failures > 0 {
-		p.vain = 0
+		p.failedRepeats = 0
 	}
-	if p.state == Testing && p.since >= testPasses+2*p.level*l.latency*one(p.was == Paced) {
+	if p.state == Testing && p.since >= testPasses+2*p.proved*l.latency*one(p.was == Paced) {
 		return p.refute()
 	}
 	if p.state == Searching && p.since > 2*p.window+searchPasses || p.state > Searching && p.creep() > liftedAt {
@@ -183,32 +183,32 @@ func (p *pace) refute() Change {
 
 // missAgain counts a call that keeps being turned back while others pass. A limit lets such calls through in the end.
 func (p *pace) missAgain() Change {
-	if p.vain++; p.vain < mostVain+2*p.proofs || p.state == Open {
+	if p.failedRepeats++; p.failedRepeats < mostFailedRepeats+2*p.proofs || p.state == Open {
 		return Unchanged
 	}
-	p.proofs, p.vain = 0, 0
+	p.proofs, p.failedRepeats = 0, 0
 	return p.refute()
 }
 
 // absorbs reports whether a refusal needs no wall: it was one too many at once, or within the share that is random.
-func (p *pace) absorbs(l *Limit, f *Flight, a *Answer) bool {
+func (p *pace) absorbs(l *Limit, f *Attempt, a *Answer) bool {
 	if a.Result != p.cause && p.state != Open {
 		return false
 	}
 	if p.state == Narrowed && f.SentAt <= p.from.at {
 		return true
 	}
-	if tried := math.Floor(p.level + p.creep()); p.state == Narrowed && tried > 1 && (tried > p.level || p.calm > 1) {
+	if tried := math.Floor(p.proved + p.creep()); p.state == Narrowed && tried > 1 && (tried > p.proved || p.trust > 1) {
 		// Below what had been proved, one refusal may be chance. A second shows that the limit is of another kind.
-		p.calm, p.level, p.span = 1+one(tried > p.level), tried-1, min(2*p.span, mostCalm/4)
+		p.trust, p.proved, p.span = 1+one(tried > p.proved), tried-1, min(2*p.span, mostTrust/4)
 		p.since, p.from = 0, mark{l.lastSentAt, p.passed}
 		return true
 	}
 	return false
 }
 
-// rest starts measuring afresh after a gap in demand, which says nothing of the server.
-func (p *pace) rest(idleMs, now Millis) (change Change) {
+// restart starts measuring afresh after a gap in demand, which says nothing of the server.
+func (p *pace) restart(idleMs, now Millis) (change Change) {
 	if p.state != Open && !p.proven() {
 		p.forget()
 		change = Rested
@@ -221,12 +221,12 @@ func (p *pace) rest(idleMs, now Millis) (change Change) {
 	return change
 }
 
-// refill lets a burst go unspaced after a rest, so that a page is not paced for the sake of an earlier job. Half is
+// refill lets a burst go unspaced after a gap, so that a page is not paced for the sake of an earlier job. Half is
 // safe even if the burst that was seen included some refill, or spanned two windows.
-func (p *pace) refill(idleMs Millis) { p.credit = min(max(p.credit, 0)+idleMs*p.level, p.burst/2) }
+func (p *pace) refill(idleMs Millis) { p.credit = min(max(p.credit, 0)+idleMs*p.proved, p.burst/2) }
 
 // reopen learns from a wall that a probe has just passed.
-func (p *pace) reopen(l *Limit, w *wall, probe *Flight) Change {
+func (p *pace) reopen(l *Limit, w *wall, probe *Attempt) Change {
 	stoodMs, closedMs, periodMs := w.failedAt-w.since, probe.SentAt-w.since, max(probe.SentAt-p.began.at, 1)
 	used := p.used()
 	again := p.window > 0 && alike(used, p.window) && closedMs >= periodMs/4
@@ -247,17 +247,17 @@ func (p *pace) reopen(l *Limit, w *wall, probe *Flight) Change {
 		p.doubts, change = min(p.doubts+one(w.probes == 0 && !w.stated && p.state == Open), mostDoubts), Recovered
 	case w.stated && p.state > Testing && p.suspicious(l):
 		p.state, change = Testing, Doubted
-	case p.state <= Searching && w.served > 0 && 2*w.quickMs < l.latency && (!w.deserted || w.probes == 0), p.state <= Searching && w.relieved(l):
-		p.state, p.level, p.span, p.calm, p.burst, change = Narrowed, max(w.served, w.bodies), firstWidthSpan, firstCalm, max(used, 1), Crowded
+	case p.state <= Searching && w.served > 0 && 2*w.quickMs < l.latency && (!w.sole || w.probes == 0), p.state <= Searching && w.bodyEnded(l):
+		p.state, p.proved, p.span, p.trust, p.burst, change = Narrowed, max(w.served, w.bodies), firstWidthSpan, firstTrust, max(used, 1), Crowded
 	case p.state == Open:
 		long = long || used >= smallestWindow && w.stated && closedMs > periodMs/2
-		p.state, p.burst, p.level, change = Searching, max(used, 1), used/periodMs*one(!long), Searched
-	case long && used >= smallestWindow && len(w.strikes)-w.probes >= banCrowd:
+		p.state, p.burst, p.proved, change = Searching, max(used, 1), used/periodMs*one(!long), Searched
+	case long && used >= smallestWindow && len(w.misses)-w.probes >= banCrowd:
 		p.settle(l, min(used/max(w.since-p.began.at, l.latency), w.rate+Never*one(w.rate == 0))/2)
 	case long && used >= smallestWindow && p.state == Searching && !banned && l.reserve.Until < probe.SentAt:
-		p.level, p.calm = 0, min(max(2*p.calm, leastCalm), mostCalm)
+		p.proved, p.trust = 0, min(max(2*p.trust, leastTrust), mostTrust)
 	case long && used > 0:
-		p.settle(l, max(used/periodMs, p.level*max(deepestCut, one(again))*one(p.state == Paced && used >= smallestWindow)))
+		p.settle(l, max(used/periodMs, p.proved*max(deepestCut, one(again))*one(p.state == Paced && used >= smallestWindow)))
 	default:
 		change = p.measure(l, w)
 	}
@@ -267,47 +267,47 @@ func (p *pace) reopen(l *Limit, w *wall, probe *Flight) Change {
 		p.began, p.window, p.periodMs = p.marks[0], used*one(long && change != Recovered), periodMs
 	}
 	if p.state == Paced {
-		p.dueAt = probe.SentAt + probe.weight/p.level
+		p.dueAt = probe.SentAt + probe.weight/p.proved
 	}
 	return change
 }
 
-// measure sets the level to the best rate that the calls since the wall before have proved.
+// measure takes the best rate that the calls since the wall before have proved.
 func (p *pace) measure(l *Limit, w *wall) Change {
 	passes := max(p.passed-p.from.passed, 1)
-	level := passes / max(w.since-p.from.at, 1)
+	rate := passes / max(w.since-p.from.at, 1)
 	if p.state != Paced {
-		p.settle(l, max(level, p.window/max(p.periodMs, 1)))
+		p.settle(l, max(rate, p.window/max(p.periodMs, 1)))
 		p.span = min(p.span, passes*firstSpan) // few passes prove little, so it is tested soon
 		return Measured
 	}
 	// A bucket may have been full at any mark, but can have held no more than the burst.
 	for _, m := range p.marks {
 		if m.at > 0 && m.at < w.since {
-			level = max(level, (p.passed-m.passed-p.burst)/(w.since-m.at))
+			rate = max(rate, (p.passed-m.passed-p.burst)/(w.since-m.at))
 		}
 	}
-	level = max(min(level, w.rate+Never*one(w.rate == 0)), deepestCut*p.level*one(p.calm > firstCalm))
-	if cost := level * p.wallCostMs; cost > dearWall && p.creep() < agreement-1 {
-		level *= 1 - margin*min(cost/passes, 1)
+	rate = max(min(rate, w.rate+Never*one(w.rate == 0)), deepestCut*p.proved*one(p.trust > firstTrust))
+	if cost := rate * p.wallCostMs; cost > dearWall && p.creep() < agreement-1 {
+		rate *= 1 - margin*min(cost/passes, 1)
 	}
-	p.settle(l, level)
+	p.settle(l, rate)
 	return Measured
 }
 
-func (p *pace) settle(l *Limit, level float64) {
+func (p *pace) settle(l *Limit, rate float64) {
 	if p.state != Paced {
-		p.calm = firstCalm
-	} else if alike(level, p.level) {
-		p.calm = min(2*p.calm, mostCalm)
+		p.trust = firstTrust
+	} else if alike(rate, p.proved) {
+		p.trust = min(2*p.trust, mostTrust)
 	} else {
-		p.calm = max(p.calm/2, min(2*p.calm, leastCalm), firstCalm)
+		p.trust = max(p.trust/2, min(2*p.trust, leastTrust), firstTrust)
 	}
-	if p.calm > leastCalm {
-		p.best = max(p.best, level)
+	if p.trust > leastTrust {
+		p.best = max(p.best, rate)
 	}
-	if level < p.best/farthestFall {
-		level, p.best, p.calm = p.best*agreement*agreement, 0, firstCalm
+	if rate < p.best/farthestFall {
+		rate, p.best, p.trust = p.best*agreement*agreement, 0, firstTrust
 	}
-	p.state, p.level, p.span = Paced, level, p.calm*(1+level*(p.wallCostMs+l.latency))
+	p.state, p.proved, p.span = Paced, rate, p.trust*(1+rate*(p.wallCostMs+l.latency))
 }

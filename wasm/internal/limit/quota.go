@@ -125,7 +125,7 @@ func (q *quota) spentUntil(d *Demand) Millis {
 }
 
 // spend reports whether the server's own figure had room for the call.
-func (q *quota) spend(f *Flight) bool {
+func (q *quota) spend(f *Attempt) bool {
 	take := q.take(f.Cost)
 	q.roll(take, f.SentAt)
 	q.spare -= take
@@ -133,7 +133,7 @@ func (q *quota) spend(f *Flight) bool {
 }
 
 // hear takes the figure from a call's answer, and reports whether it accounts for a refusal.
-func (q *quota) hear(l *Limit, f *Flight, a *Answer, heard *hint.Quota, now Millis) bool {
+func (q *quota) hear(l *Limit, f *Attempt, a *Answer, heard *hint.Quota, now Millis) bool {
 	first, cached := q.remaining == Never, a.Source != hint.Server
 	if cached && heard.Remaining >= q.remaining && f.SentAt < q.resetAt {
 		return false
@@ -181,14 +181,14 @@ func (q *quota) hear(l *Limit, f *Flight, a *Answer, heard *hint.Quota, now Mill
 		q.remaining, q.seenAt, q.heard, q.resetAt, q.rolled = heard.Remaining, f.SentAt, moment{now, l.sent}, resetAt, false
 	}
 	q.spare = q.remaining
-	for n := l.flights.Tail; n != nil && n.Item.SentAt > q.seenAt-overtakeMs; n = n.Previous {
+	for n := l.attempts.Tail; n != nil && n.Item.SentAt > q.seenAt-overtakeMs; n = n.Previous {
 		q.spare -= q.take(n.Item.Cost)
 	}
 	return spent && heard.HasReset && !q.vague
 }
 
 // learnCost goes by how far a success has brought the count down.
-func (q *quota) learnCost(f *Flight, heard *hint.Quota, expected float64) {
+func (q *quota) learnCost(f *Attempt, heard *hint.Quota, expected float64) {
 	step := expected - heard.Remaining
 	q.requests = q.requests || q.unit == hint.Unnamed && (heard.Remaining == q.limit-1 || q.remaining-heard.Remaining == 1)
 	if q.remaining == Never && q.unit >= hint.Tokens && f.Cost == 0 {
@@ -201,7 +201,7 @@ func (q *quota) learnCost(f *Flight, heard *hint.Quota, expected float64) {
 }
 
 // learnRefill finds out from a success whether the quota comes back before its reset.
-func (q *quota) learnRefill(l *Limit, f *Flight, heard *hint.Quota, resetAt, now Millis) {
+func (q *quota) learnRefill(l *Limit, f *Attempt, heard *hint.Quota, resetAt, now Millis) {
 	switch rose := heard.Remaining >= q.remaining; {
 	case q.remaining == Never:
 	case f.SentAt >= q.resetAt:

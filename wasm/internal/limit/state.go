@@ -42,9 +42,9 @@ const (
 	lastProbes = 6
 	// mostFree bounds the refusals that cost one call no retry while others get through.
 	mostFree, fewFree = 20, 3
-	// calmMs after the last failure, a limit that has learned nothing is forgotten. One that has is kept for keptMs
+	// forgetMs after the last failure, a limit that has learned nothing is forgotten. One that has is kept for keptMs
 	// beyond its longest wait.
-	calmMs, keptMs = 10_000, 60_000
+	forgetMs, keptMs = 10_000, 60_000
 )
 
 // Holds reports whether a wall holds calls of a standing.
@@ -70,9 +70,9 @@ func (l *Limit) GiveUpAt(madeAt, patienceMs Millis) Millis {
 	from := max(madeAt, l.wall.since, l.passedAt)
 	switch {
 	case patienceMs >= 0:
-	case l.scatter.alone() && l.pace.proofs == 0:
+	case l.firstTries.fewFailed() && l.pace.proofs == 0:
 		patienceMs = briefPatienceMs
-	case l.passedAt > 0 && l.passedAt > from-PatienceMs, l.flights.Size > 0 && l.flights.First().SentAt < l.wall.rose.at:
+	case l.passedAt > 0 && l.passedAt > from-PatienceMs, l.attempts.Size > 0 && l.attempts.First().SentAt < l.wall.rose.at:
 		patienceMs = PatienceMs
 	default:
 		return max(madeAt, l.wall.since+briefPatienceMs)
@@ -85,7 +85,7 @@ func (l *Limit) Outlasts(at Millis) bool {
 	least := sureProbes
 	if l.pausedUntil > l.wall.since {
 		least = leastProbes * int(1+2*one(l.passedAt > 0))
-	} else if l.scatter.alone() {
+	} else if l.firstTries.fewFailed() {
 		least = leastProbes
 	}
 	return l.wall.standing && l.lastSentAt >= at && l.wall.failedAt >= at && l.wall.probes >= least
@@ -98,13 +98,13 @@ func (l *Limit) Sure(at Millis) bool {
 
 // Blames reports whether a wall, and not the call, is to blame for an attempt that was just turned back. That
 // costs the call no retry, however often, until it gives up.
-func (l *Limit) Blames(f *Flight) bool {
+func (l *Limit) Blames(f *Attempt) bool {
 	return l.wall.standing && (l.pace.trusted() || (l.wall.shared || l.pace.state != Open) && f.Standing < Unguessed)
 }
 
 // Excuses reports whether refusals here have been seen to clear often enough that one more should cost a call no
 // retry. free is how many it has been spared so far.
-func (l *Limit) Excuses(f *Flight, result Result, free int) bool {
+func (l *Limit) Excuses(f *Attempt, result Result, free int) bool {
 	if l.toldAt == l.troubleAt && l.passedAt > 0 {
 		return free < mostFree
 	}
@@ -122,16 +122,16 @@ func (l *Limit) Reconnect(at Millis) {
 
 // Idle reports whether there is nothing left worth knowing.
 func (l *Limit) Idle(now Millis) bool {
-	until := max(l.resumeAt, l.troubleAt) + calmMs
+	until := max(l.resumeAt, l.troubleAt) + forgetMs
 	if len(l.quotas) > 0 || l.pace.state > Searching || l.wall.standing {
 		until = max(until, min(l.lastEndAt, now), l.lastSentAt) + keptMs + 2*min(l.pace.wallCostMs, PatienceMs)
 	} else if l.pace.state == Searching {
-		until = max(until, l.lastSentAt+calmMs)
+		until = max(until, l.lastSentAt+forgetMs)
 	}
 	for i := range l.quotas {
 		until = max(until, l.quotas[i].resetAt)
 	}
-	return now > until && (l.flights.Size == 0 || l.pace.state == Open)
+	return now > until && (l.attempts.Size == 0 || l.pace.state == Open)
 }
 
 // Tight reports whether this many calls, leaving at the same moment, could go over the limit.

@@ -37,7 +37,7 @@ type teller struct {
 	strings.Builder
 	limit.Limit
 	w               *sim.World
-	waiting         []*limit.Flight
+	waiting         []*limit.Attempt
 	inFlight, made  int
 	passed, refused int
 	wakeAt          float64
@@ -53,14 +53,14 @@ func (s *teller) job(size int) {
 	s.say("%d calls are made", size)
 	for range size {
 		s.made++
-		s.waiting = append(s.waiting, &limit.Flight{Call: uint64(s.made), Demand: limit.Demand{MadeAt: s.w.Now}})
+		s.waiting = append(s.waiting, &limit.Attempt{Call: uint64(s.made), Demand: limit.Demand{MadeAt: s.w.Now}})
 	}
 	s.dispatch()
 }
 
 func (s *teller) dispatch() {
 	for len(s.waiting) > 0 && s.inFlight < 6 {
-		next, untried := 0, slices.IndexFunc(s.waiting, func(f *limit.Flight) bool { return f.Failures == 0 })
+		next, untried := 0, slices.IndexFunc(s.waiting, func(f *limit.Attempt) bool { return f.Failures == 0 })
 		if untried >= 0 && s.WantsUntried(limit.Backlog) {
 			next = untried
 		}
@@ -81,7 +81,7 @@ func (s *teller) dispatch() {
 	}
 }
 
-func (s *teller) answer(f *limit.Flight, r sim.Reply) {
+func (s *teller) answer(f *limit.Attempt, r sim.Reply) {
 	s.inFlight--
 	a := &limit.Answer{Hints: hint.Parse(r.Fields, sim.EpochMs+s.w.Now)}
 	a.Result = map[int]limit.Result{429: limit.Refused, 503: limit.Unavailable, 502: limit.Failed}[r.Status]
@@ -171,7 +171,7 @@ func TestStories(t *testing.T) {
 			if story.file == "rested" {
 				s.w.RunFor(5000)
 				s.say("one call is made by itself")
-				s.waiting = []*limit.Flight{{Demand: limit.Demand{MadeAt: s.w.Now, Standing: limit.Alone}}}
+				s.waiting = []*limit.Attempt{{Demand: limit.Demand{MadeAt: s.w.Now, Standing: limit.Alone}}}
 				s.dispatch()
 				s.w.Run()
 			}

@@ -27,9 +27,9 @@ func (s *Summary) Numbers() [10]*float64 {
 func (l *Limit) Summary(now Millis) (s Summary) {
 	s.PauseMs = max(l.pausedUntil-now, 0)
 	if p := &l.pace; p.proven() && p.rate() > 0 {
-		s.PerSecond, s.Span, s.Burst, s.Window = p.rate()*secondMs, max(p.span, p.calm*p.window), p.burst, p.window
+		s.PerSecond, s.Span, s.Burst, s.Window = p.rate()*secondMs, max(p.span, p.trust*p.window), p.burst, p.window
 	} else if p.proven() && p.state == Narrowed {
-		s.Span, s.Burst = p.span, p.level
+		s.Span, s.Burst = p.span, p.proved
 	}
 	least := Never
 	for i := range l.quotas {
@@ -51,12 +51,12 @@ func (l *Limit) Restore(s *Summary, ageMs Millis, random float64, now Millis) {
 	}
 	l.lastEndAt, l.lastSentAt = min(l.lastEndAt, now), max(l.lastSentAt, now-ageMs)
 	if p := &l.pace; s.PerSecond > 0 && p.state != Paced {
-		p.state, p.cause, p.proofs, p.calm = Paced, Refused, 2, 2*leastCalm
-		p.level, p.span, p.burst, p.window = s.PerSecond/secondMs, max(s.Span, 1), s.Burst, s.Window
+		p.state, p.cause, p.proofs, p.trust = Paced, Refused, 2, 2*leastTrust
+		p.proved, p.span, p.burst, p.window = s.PerSecond/secondMs, max(s.Span, 1), s.Burst, s.Window
 		p.began, p.from = mark{now, p.passed}, mark{now, p.passed}
 		p.refill(ageMs)
 	} else if s.Span > 0 && s.Burst >= 1 && p.state == Open {
-		p.state, p.cause, p.proofs, p.calm, p.level, p.span = Narrowed, Refused, 2, firstCalm, s.Burst, s.Span
+		p.state, p.cause, p.proofs, p.trust, p.proved, p.span = Narrowed, Refused, 2, firstTrust, s.Burst, s.Span
 	}
 	if s.ResetMs > ageMs && len(l.quotas) == 0 {
 		q := newQuota(hint.Unit(min(s.Unit, float64(hint.Output))), s.Limit, s.RefillMs > 0 && s.Limit > 0)

@@ -6,8 +6,8 @@ const (
 	// A wall rises at wallPoints: two different requests that are refused, or five that fail, with none passing that
 	// was sent after them. A call that has been turned back before may be broken itself, and counts for less.
 	wallPoints, refusalPoints, failurePoints = 5, 3, 1
-	// maxStrikes bounds the run that is kept. Only its newest few can matter.
-	maxStrikes = 32
+	// maxMisses bounds the run that is kept. Only its newest few can matter.
+	maxMisses = 32
 	// brokenAfter failures of one call, while others pass, say more about the call than about a known limit.
 	brokenAfter = 2
 )
@@ -28,8 +28,8 @@ var roundLengths = [...]float64{1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90, 120}
 
 // wall is a run of refusals or failures. While it stands the backlog waits, and goes one probe at a time.
 type wall struct {
-	strikes []strike
-	// newestPass is the number of the latest flight to have got through.
+	misses []miss
+	// newestPass is the number of the latest attempt to have got through.
 	newestPass uint64
 
 	standing bool
@@ -51,22 +51,22 @@ type wall struct {
 	lately int
 
 	// The last call to be turned back took quickMs. It may have been told a wait (stated) and have had no other in flight.
-	quickMs                   Millis
-	stated, deserted, suspect bool
+	quickMs               Millis
+	stated, sole, suspect bool
 }
 
-type strike struct {
+type miss struct {
 	call, number uint64
 	points       int
 }
 
-// points weighs the unbroken run, in order of sending, that a flight is part of.
+// points weighs the unbroken run, in order of sending, that an attempt is part of.
 func (w *wall) points(number uint64) (sum int) {
 	for step := -1; step <= 1; step += 2 {
 		for at, found := int(number)+max(step, 0), true; found; at += step {
 			found = false
-			for i := range w.strikes {
-				if s := &w.strikes[i]; s.number == uint64(at) {
+			for i := range w.misses {
+				if s := &w.misses[i]; s.number == uint64(at) {
 					sum, found = sum+s.points, true
 				}
 			}
@@ -76,8 +76,8 @@ func (w *wall) points(number uint64) (sum int) {
 }
 
 func (w *wall) has(call uint64) bool {
-	for i := range w.strikes {
-		if w.strikes[i].call == call {
+	for i := range w.misses {
+		if w.misses[i].call == call {
 			return true
 		}
 	}
@@ -88,7 +88,7 @@ func (w *wall) has(call uint64) bool {
 func (w *wall) probeAt(l *Limit) Millis {
 	p := &l.pace
 	switch {
-	case w.relieved(l):
+	case w.bodyEnded(l):
 		return 0
 	case w.streaming(l):
 		return w.failedAt + max(bodyProbeMs, probeGrowth*(w.failedAt-w.since))
@@ -108,7 +108,7 @@ func (w *wall) probeAt(l *Limit) Millis {
 	}
 	gapMs := firstProbeMs
 	if p.state == Paced {
-		gapMs = min(1/p.level, secondMs)
+		gapMs = min(1/p.proved, secondMs)
 	}
 	gapMs = max(gapMs, probeGrowth*(w.failedAt-w.since))
 	for _, seconds := range roundLengths {
@@ -120,7 +120,7 @@ func (w *wall) probeAt(l *Limit) Millis {
 }
 
 // failed counts a call that was turned back. explained means that a quota accounts for it.
-func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis) {
+func (w *wall) failed(l *Limit, f *Attempt, a *Answer, explained bool, now Millis) {
 	p, cause, probe := &l.pace, a.Result, w.standing && f.leftAfter(w.rose)
 	if explained || a.HasLevel && a.HasWait {
 		cause = Failed // a spent quota or an overloaded server has no rate to teach
@@ -128,20 +128,20 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 	if !w.standing && (cause != Failed && p.absorbs(l, f, a) || f.number < w.newestPass && p.state <= Testing && a.WaitMs == 0) {
 		return
 	}
-	if len(w.strikes) == 0 && !w.standing {
+	if len(w.misses) == 0 && !w.standing {
 		w.cause, w.since, w.rate = cause, f.SentAt, f.rate
 	} else if cause != w.cause && (p.state == Open || cause == p.cause) {
 		w.cause = max(p.cause, Failed*Result(one(p.state == Open))) // a limiter refuses in one way
 	}
 	// A call that fails again, where none like it has been seen to pass, may be broken. An untried one must say.
-	if f.Failures > 0 && (f.Untried || p.proofs == 0 && l.scatter.alone()) && !w.standing && (p.proofs == 0 || p.state <= Testing || f.Failures >= brokenAfter) && a.WaitMs == 0 {
-		w.strikes, w.suspect = append(w.strikes[max(len(w.strikes)+1-maxStrikes, 0):], strike{0, f.number, 0}), true
+	if f.Failures > 0 && (f.Untried || p.proofs == 0 && l.firstTries.fewFailed()) && !w.standing && (p.proofs == 0 || p.state <= Testing || f.Failures >= brokenAfter) && a.WaitMs == 0 {
+		w.misses, w.suspect = append(w.misses[max(len(w.misses)+1-maxMisses, 0):], miss{0, f.number, 0}), true
 		return
 	}
 	repeated := w.has(f.Call)
 	points := [...]int{failurePoints, refusalPoints, 0, failurePoints}[int(one(a.Result == Refused)+2*one(f.Failures > 0))]
-	if w.strikes = append(w.strikes, strike{f.Call, f.number, points * int(one(!repeated))}); len(w.strikes) > maxStrikes {
-		w.strikes = w.strikes[1:]
+	if w.misses = append(w.misses, miss{f.Call, f.number, points * int(one(!repeated))}); len(w.misses) > maxMisses {
+		w.misses = w.misses[1:]
 	}
 	points = w.points(f.number)
 	w.since, w.shared = min(w.since, f.SentAt), w.shared || points >= p.wallPoints()
@@ -149,12 +149,12 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 		w.lately = 0 // the server may have come back meanwhile
 	}
 	w.failedAt = max(w.failedAt, f.SentAt, f.SentAt+a.WaitMs-secondMs)
-	w.quickMs, w.stated, w.deserted = now-f.SentAt, a.WaitMs > 0, l.flights.Size == 0
+	w.quickMs, w.stated, w.sole = now-f.SentAt, a.WaitMs > 0, l.attempts.Size == 0
 	// Where a limit is known, one refusal of its kind is enough, unless the call may be broken itself.
 	expected := p.state > Testing && cause == p.cause && (f.Failures < brokenAfter && p.proofs > 0 || f.Failures == 0 || repeated && p.proven() || p.cause == Refused && p.doubts == 0) &&
-		(p.state != Searching || points > 1 || cause == Refused || len(w.strikes) > 1 && p.proofs > 1)
+		(p.state != Searching || points > 1 || cause == Refused || len(w.misses) > 1 && p.proofs > 1)
 	if probe {
-		if w.probes++; w.relieved(l) {
+		if w.probes++; w.bodyEnded(l) {
 			w.bodies = -1
 		}
 	} else if !w.standing && expected && !w.shared && !w.stated && p.suspicious(l) {
@@ -165,28 +165,28 @@ func (w *wall) failed(l *Limit, f *Flight, a *Answer, explained bool, now Millis
 }
 
 // passed brings the wall down, or forgets the failures that left before a success.
-func (w *wall) passed(l *Limit, f *Flight) {
+func (w *wall) passed(l *Limit, f *Attempt) {
 	p := &l.pace
 	w.newestPass = max(w.newestPass, f.number)
 	switch {
 	case w.standing && f.leftAfter(w.rose), !w.standing && w.has(f.Call) && w.cause == Refused:
 		l.Change = p.reopen(l, w, f)
-		*w = wall{strikes: w.strikes[:0], newestPass: w.newestPass}
+		*w = wall{misses: w.misses[:0], newestPass: w.newestPass}
 	case w.standing:
 		w.served++
 	default:
-		kept := w.strikes[:0]
-		for _, s := range w.strikes {
+		kept := w.misses[:0]
+		for _, s := range w.misses {
 			if s.number > f.number {
 				kept = append(kept, s)
 			}
 		}
-		w.strikes, w.shared = kept, false
+		w.misses, w.shared = kept, false
 	}
 }
 
-// scatter compares the calls that were turned back at their first attempt with those that left later and passed.
-type scatter struct {
+// firstTries compares the calls that were turned back at their first attempt with those that left later and passed.
+type firstTries struct {
 	_ list.Incomparable
 
 	first          uint64
@@ -194,10 +194,10 @@ type scatter struct {
 	untried        bool
 }
 
-func (s *scatter) count(f *Flight, result Result) {
+func (s *firstTries) count(f *Attempt, result Result) {
 	switch s.untried = f.Untried && (f.Failures > 0 || f.Waiting > 1); {
 	case f.Failures > 0 && result == Passed:
-		*s = scatter{}
+		*s = firstTries{}
 	case f.Failures > 0:
 	case result.Bad() && s.missed == 0:
 		s.first, s.missed = f.number, 1
@@ -208,6 +208,6 @@ func (s *scatter) count(f *Flight, result Result) {
 	}
 }
 
-// alone reports whether all that is left to send is a few calls that failed among many that passed. A limit or an
+// fewFailed reports whether all that is left to send is a few calls that failed among many that passed. A limit or an
 // outage would have turned those back too.
-func (s *scatter) alone() bool { return !s.untried && s.missed > 0 && s.passed >= 2*s.missed }
+func (s *firstTries) fewFailed() bool { return !s.untried && s.missed > 0 && s.passed >= 2*s.missed }

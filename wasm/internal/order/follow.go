@@ -3,7 +3,7 @@ package order
 // Replaceable returns the write before t on its key and URL, if nothing but its caller could tell that t went in
 // its place.
 func (t *Ties) Replaceable() ID {
-	older := t.twin.Previous.Get()
+	older := t.latestURL.Previous.Get()
 	if older == nil || !t.replaces(older.ties) || !t.serial.follows(&older.ties.serial) || !t.url.follows(&older.ties.url) {
 		return 0
 	}
@@ -11,7 +11,7 @@ func (t *Ties) Replaceable() ID {
 }
 
 func (t *Ties) replaces(older *Ties) bool {
-	return t.twin.line != nil && t.twin.line == older.twin.line && t.collapsible && older.collapsible &&
+	return t.latestURL.line != nil && t.latestURL.line == older.latestURL.line && t.collapsible && older.collapsible &&
 		t.kind == older.kind && t.credential == older.credential
 }
 
@@ -20,7 +20,7 @@ func (t *Ties) Replacement() ID {
 	if t == nil {
 		return 0
 	}
-	return t.twin.Next.Get().id()
+	return t.latestURL.Next.Get().id()
 }
 
 // follows reports whether t is right behind other, or neither is on a line.

@@ -54,13 +54,13 @@ type line struct {
 }
 
 const (
-	readLine   = "r" // reads and tasks with one Latest key
-	writeLine  = "w" // writes with one Latest key
-	serialLine = "s"
-	groupLine  = "g" // which keeps no order
-	urlLine    = "u"
-	twinLine   = "t" // writes with one Latest key and URL
-	rivalLine  = "p" // Private reads with one Latest key and Credential
+	readLine      = "r" // reads and tasks with one Latest key
+	writeLine     = "w" // writes with one Latest key
+	serialLine    = "s"
+	groupLine     = "g" // which keeps no order
+	urlLine       = "u"
+	latestURLLine = "t" // writes with one Latest key and URL
+	privateLine   = "p" // Private reads with one Latest key and Credential
 )
 
 type ticket struct {
@@ -74,8 +74,8 @@ type Ties struct {
 	id     ID
 	number uint64
 
-	read, rival, group, write, serial, url, twin ticket
-	keyed, collapsible                           bool
+	read, private, group, write, serial, url, latestURL ticket
+	keyed, collapsible                                  bool
 	// whole means that it replaces or deletes all of its resource.
 	whole      bool
 	credential string
@@ -114,11 +114,11 @@ func (b *Book) Join(c *Call) *Ties {
 			t.kind++
 		}
 		b.join(&t.write, t, writeLine+c.Latest)
-		b.join(&t.twin, t, twinLine+c.Resource+" "+c.Latest)
+		b.join(&t.latestURL, t, latestURLLine+c.Resource+" "+c.Latest)
 	default:
 		b.join(&t.read, t, readLine+c.Latest)
 		if c.Private {
-			b.join(&t.rival, t, rivalLine+c.Latest+" "+c.Credential)
+			b.join(&t.private, t, privateLine+c.Latest+" "+c.Credential)
 		}
 	}
 	return t
@@ -172,7 +172,7 @@ func (b *Book) Outdate(t *Ties) {
 	if t != nil {
 		b.freed = b.freed[:0]
 		b.leave(&t.read)
-		b.leave(&t.rival)
+		b.leave(&t.private)
 	}
 }
 
@@ -203,7 +203,9 @@ func (b *Book) Requeue(t *Ties) []ID {
 	return b.freed
 }
 
-func (t *Ties) orderTickets() [4]*ticket { return [...]*ticket{&t.write, &t.serial, &t.url, &t.twin} }
+func (t *Ties) orderTickets() [4]*ticket {
+	return [...]*ticket{&t.write, &t.serial, &t.url, &t.latestURL}
+}
 
 // First reports whether no earlier call must go before this one.
 func (t *Ties) First() bool {
@@ -222,8 +224,8 @@ func (t *Ties) Supersedable() bool { return t != nil && t.read.line != nil }
 // Before returns the call before this one on its Latest key. For a read, that is the one that it supersedes.
 func (t *Ties) Before() ID {
 	switch {
-	case t.rival.line != nil:
-		return t.rival.Previous.Get().id()
+	case t.private.line != nil:
+		return t.private.Previous.Get().id()
 	case t.read.line != nil:
 		return t.read.Previous.Get().id()
 	}

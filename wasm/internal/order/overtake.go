@@ -9,7 +9,7 @@ func (t *Ties) Overwrites(older *Ties) bool {
 
 // Overwriter returns the write right behind t, if that overwrites it.
 func (t *Ties) Overwriter() ID {
-	for _, next := range [...]*ticket{t.url.Next.Get(), t.twin.Next.Get()} {
+	for _, next := range [...]*ticket{t.url.Next.Get(), t.latestURL.Next.Get()} {
 		if next != nil && next.ties.Overwrites(t) {
 			return next.ties.id
 		}
@@ -36,7 +36,7 @@ func (t *Ties) AllAhead() (ids []ID) {
 // replace the other, unless it has a Serial key. The visit may take its own write off the lines, and no other.
 func (b *Book) Rivals(c *Call, visit func(id ID, clashes bool)) {
 	part := parseSpan(c.Range)
-	for i, key := range [...]string{twinLine + c.Resource + " " + c.Latest, urlLine + c.Resource} {
+	for i, key := range [...]string{latestURLLine + c.Resource + " " + c.Latest, urlLine + c.Resource} {
 		if l := b.lines[key]; l != nil {
 			l.tickets.Each(func(own *ticket) {
 				if t := own.ties; part.overlaps(&t.span) {

@@ -6,15 +6,15 @@ import (
 	"github.com/flyball/flyball/wasm/internal/limit"
 )
 
-// Learn takes in the answer to a flight: which reach covers it, and what that reach now allows. random is below 1.
-func (t *Table) Learn(f *Flight, a *limit.Answer, random float64, now Millis) {
+// Learn takes in the answer to an attempt: which reach covers it, and what that reach now allows. random is below 1.
+func (t *Table) Learn(f *Attempt, a *limit.Answer, random float64, now Millis) {
 	if r := t.match(f.Key); r != nil && r.reach != nil && a.Result.Bad() && a.WaitMs > 0 {
 		r.tested = f.Probe || r.tested && r.reach.Paused(now)
 	}
 	switch {
 	case a.Result.Bad() || len(a.Quotas) > 0:
 		t.attribute(f, a, now)
-		t.witness(f.Key)
+		t.noteLatest(f.Key)
 	case a.Result == limit.Passed && f.Reach != nil:
 		t.narrow(f, a, now)
 	}
@@ -26,7 +26,7 @@ func (t *Table) Learn(f *Flight, a *limit.Answer, random float64, now Millis) {
 		if a.Result.Bad() {
 			f.Reach.failing |= shapeBit(f.Key.Path)
 		}
-		f.Reach.Answered(&f.Flight, a, random, now)
+		f.Reach.Answered(&f.Attempt, a, random, now)
 	}
 	if a.Result == limit.Passed {
 		t.history.add(f, now)
@@ -53,8 +53,8 @@ func counterOf(key Key, c hint.Counter) uint32 {
 	return name
 }
 
-func (r *Reach) fit(f *Flight, a *limit.Answer, now Millis) limit.Fit {
-	counter, fit := counterOf(f.Key, a.Counter), r.Fit(&f.Flight, a, now)
+func (r *Reach) fit(f *Attempt, a *limit.Answer, now Millis) limit.Fit {
+	counter, fit := counterOf(f.Key, a.Counter), r.Fit(&f.Attempt, a, now)
 	switch {
 	case counter == 0 || r.counter == 0:
 	case counter != r.counter:
@@ -65,8 +65,8 @@ func (r *Reach) fit(f *Flight, a *limit.Answer, now Millis) limit.Fit {
 	return fit
 }
 
-// covers reports whether a route accounts for an answer as it stands.
-func (r *route) covers(f *Flight, a *limit.Answer, now Millis) bool {
+// covers reports whether a binding accounts for an answer as it stands.
+func (r *binding) covers(f *Attempt, a *limit.Answer, now Millis) bool {
 	fit, alike := r.reach.fit(f, a, now), r.reach.shape == Shape(f.Key.Path)
 	if counter := counterOf(f.Key, a.Counter); !r.guess && (r.reach.paths == 1 || r.reach.Paused(now)) && (counter == 0 || counter == r.reach.counter) {
 		return true
@@ -75,7 +75,7 @@ func (r *route) covers(f *Flight, a *limit.Answer, now Millis) bool {
 }
 
 // attribute finds or makes the reach for a call that was turned back or shown a quota.
-func (t *Table) attribute(f *Flight, a *limit.Answer, now Millis) {
+func (t *Table) attribute(f *Attempt, a *limit.Answer, now Millis) {
 	r := t.match(f.Key)
 	if r != nil && r.reach == nil {
 		r = nil
@@ -104,27 +104,27 @@ func (t *Table) attribute(f *Flight, a *limit.Answer, now Millis) {
 	case apart && (reach == nil || Shape(f.Key.Path) != reach.shape):
 		return
 	case covered && r.guess && a.Result.Bad() && (reach != r.reach || len(guess.Path) <= len(r.Path)):
-		reach, guess = r.reach, r.routeKey
+		reach, guess = r.reach, r.bindingKey
 	case reach == nil:
-		reach, guess = t.newReach(f, a, r, now), routeKey{f.Key, true}
+		reach, guess = t.newReach(f, a, r, now), bindingKey{f.Key, true}
 		if guess.Path = collection(f.Key.Path); t.find(guess) != nil {
 			guess.Path = ""
 		}
 	}
-	t.bind(routeKey{f.Key, false}, reach, now)
+	t.bind(bindingKey{f.Key, false}, reach, now)
 	if _, end := first(f.Key.Path, isID); guess.Path != "" && (!a.Counter.PerResource || len(guess.Path) > end) {
 		g := t.bind(guess, reach, now)
 		if g.score == 0 && reach.paths > 0 {
-			g.score = scoreOf(f.Key, guess) // for the witness
+			g.score = scoreOf(f.Key, guess) // for the call that agreed
 		}
 		g.score += scoreOf(f.Key, guess)
 	}
 	reach.paths++
 }
 
-// newReach starts from what is known of the calls around f: those on the route that it leaves, or else those that
+// newReach starts from what is known of the calls around f: those on the binding that it leaves, or else those that
 // passed lately.
-func (t *Table) newReach(f *Flight, a *limit.Answer, left *route, now Millis) *Reach {
+func (t *Table) newReach(f *Attempt, a *limit.Answer, left *binding, now Millis) *Reach {
 	reach := &Reach{shape: Shape(f.Key.Path), counter: counterOf(f.Key, a.Counter)}
 	if left != nil && left.reach.shape == reach.shape && a.Result.Bad() {
 		reach.Limit = left.reach.Fork()
@@ -134,30 +134,30 @@ func (t *Table) newReach(f *Flight, a *limit.Answer, left *route, now Millis) *R
 	return reach
 }
 
-func scoreOf(key Key, guess routeKey) int {
+func scoreOf(key Key, guess bindingKey) int {
 	if guess.Credential != anyone && isID(ascii.Before(key.Path[len(guess.Path):], '/')) {
 		return idScore
 	}
 	return 1
 }
 
-func (t *Table) witness(key Key) {
-	if t.witnessed == 0 || t.witnesses[(t.witnessed-1)%len(t.witnesses)] != key {
-		t.witnesses[t.witnessed%len(t.witnesses)] = key
-		t.witnessed++
+func (t *Table) noteLatest(key Key) {
+	if t.latestCount == 0 || t.latest[(t.latestCount-1)%len(t.latest)] != key {
+		t.latest[t.latestCount%len(t.latest)] = key
+		t.latestCount++
 	}
 }
 
-// agreeing returns the reach of the nearest witness whose evidence agrees with f's, and the guess that joins them.
-func (t *Table) agreeing(f *Flight, a *limit.Answer, now Millis) (best *Reach, guess routeKey) {
+// agreeing returns the reach of the nearest recent call whose evidence agrees with f's, and the guess that joins them.
+func (t *Table) agreeing(f *Attempt, a *limit.Answer, now Millis) (best *Reach, guess bindingKey) {
 	nearest := 0
-	for i := 1; i <= min(t.witnessed, len(t.witnesses)); i++ {
-		w := t.witnesses[(t.witnessed-i)%len(t.witnesses)]
+	for i := 1; i <= min(t.latestCount, len(t.latest)); i++ {
+		w := t.latest[(t.latestCount-i)%len(t.latest)]
 		r := t.match(w)
 		if w == f.Key || r == nil || r.reach == nil {
 			continue
 		}
-		joint := routeKey{f.Key, w.Path != f.Key.Path}
+		joint := bindingKey{f.Key, w.Path != f.Key.Path}
 		if joint.prefix {
 			joint.Path = commonPrefix(w.Path, f.Key.Path)
 		}
@@ -165,7 +165,7 @@ func (t *Table) agreeing(f *Flight, a *limit.Answer, now Millis) (best *Reach, g
 		switch {
 		case w.Credential == f.Key.Credential && w.Write == f.Key.Write && fit >= limit.SameTrouble:
 		case fit == limit.SameCount && (w.Credential == f.Key.Credential || a.Counter.OfClient && r.reach.counter == a.Counter.Name):
-			joint, nearness = routeKey{Key{collection(f.Key.Path), f.Key.Credential, f.Key.Write}, true}, 1
+			joint, nearness = bindingKey{Key{collection(f.Key.Path), f.Key.Credential, f.Key.Write}, true}, 1
 		case w.Write == f.Key.Write && fit >= limit.SameTrouble && a.Result.Bad() && r.reach.Troubled(now) && Shape(w.Path) == Shape(f.Key.Path):
 			joint.Credential, nearness = anyone, len(joint.Path)
 		default:
@@ -179,20 +179,20 @@ func (t *Table) agreeing(f *Flight, a *limit.Answer, now Millis) (best *Reach, g
 }
 
 // narrow takes a call out of a guess when its success, with no quota, shows that the guess was too wide.
-func (t *Table) narrow(f *Flight, a *limit.Answer, now Millis) {
+func (t *Table) narrow(f *Attempt, a *limit.Answer, now Millis) {
 	r := t.match(f.Key)
 	if r != nil && r.recalled {
 		t.confirm(r, a, now)
 		return
 	}
-	// Nor does a success on one route say that failures on others are over.
+	// Nor does a success on one kind of path say that failures on others are over.
 	apart := f.Reach.Failing() && !f.Reach.Fails(f.Key.Path) && f.Reach.failing != 0
 	if r == nil || !apart && (!r.guess || !f.Probe && (!f.Reach.Announced() || a.Source != hint.Server)) {
 		return
 	}
 	// Only a probe sent into a sure refusal disproves the guess. Under a learned rate it may have been lucky.
 	sure := f.Probe && a.Source == hint.Server && f.closedUntil > now
-	key := routeKey{f.Key, false}
+	key := bindingKey{f.Key, false}
 	if sure && (r.score < certain || r.Credential == anyone || Shape(f.Key.Path) == r.reach.shape) {
 		t.drop(r)
 		t.history.run = 0
@@ -203,8 +203,8 @@ func (t *Table) narrow(f *Flight, a *limit.Answer, now Millis) {
 }
 
 // pauseAll obeys a wait that the server says is for every path.
-func (t *Table) pauseAll(f *Flight, waitMs Millis, random float64, now Millis) {
-	t.all.Each(func(r *route) {
+func (t *Table) pauseAll(f *Attempt, waitMs Millis, random float64, now Millis) {
+	t.all.Each(func(r *binding) {
 		if r.Credential == f.Key.Credential && (r.reach == nil || r.guess) {
 			t.drop(r)
 		} else if r.Credential == f.Key.Credential {
@@ -212,7 +212,7 @@ func (t *Table) pauseAll(f *Flight, waitMs Millis, random float64, now Millis) {
 		}
 	})
 	for _, write := range [...]bool{false, true} {
-		if key := (routeKey{Key{"/", f.Key.Credential, write}, true}); t.find(key) == nil {
+		if key := (bindingKey{Key{"/", f.Key.Credential, write}, true}); t.find(key) == nil {
 			reach := &Reach{Limit: limit.New(0, now, now)}
 			reach.Pause(waitMs, random, now)
 			t.bind(key, reach, now).guess = false

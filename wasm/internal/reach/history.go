@@ -32,7 +32,7 @@ type history struct {
 // Passes is how many requests the server has taken.
 func (t *Table) Passes() int { return t.history.count }
 
-func (h *history) add(f *Flight, now Millis) {
+func (h *history) add(f *Attempt, now Millis) {
 	if h.run == 0 || f.MadeAt > h.lastAt+limit.IdleMs {
 		h.run, h.from = 0, min(now, f.SentAt+connectMs)
 	}
@@ -53,8 +53,8 @@ func (h *history) knows(credential uint32) bool {
 	return credential == 0 || h.credentials != nil && h.credentials[uint8(credential)] == credential
 }
 
-// around returns a new limit that knows of the successes that bear on a flight.
-func (h *history) around(f *Flight) limit.Limit {
+// around returns a new limit that knows of the successes that bear on an attempt.
+func (h *history) around(f *Attempt) limit.Limit {
 	weight, passedAt, shape := 0, 0.0, Shape(f.Key.Path)
 	for _, success := range h.recent[:min(h.count, len(h.recent))] {
 		switch {

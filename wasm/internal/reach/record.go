@@ -5,7 +5,7 @@ import (
 	"github.com/flyball/flyball/wasm/internal/limit"
 )
 
-// Record is a route that holds calls back, as another tab or a later visit is told of it.
+// Record is a binding that holds calls back, as another tab or a later visit is told of it.
 type Record struct {
 	Key    Key
 	Prefix bool
@@ -14,13 +14,13 @@ type Record struct {
 	Limit   *limit.Limit
 }
 
-// Records lists the live routes, leaving out a path that the guess just above it speaks for.
+// Records lists the live bindings, leaving out a path that the guess just above it speaks for.
 func (t *Table) Records(now Millis) (records []Record) {
-	t.all.Each(func(r *route) {
+	t.all.Each(func(r *binding) {
 		if r.reach == nil || r.reach.Idle(now) {
 			return
 		}
-		above := routeKey{r.Key, true}
+		above := bindingKey{r.Key, true}
 		above.Path = collection(r.Path)
 		if g := t.find(above); !r.prefix && g != nil && g.reach == r.reach && g.score >= certain {
 			return
@@ -33,7 +33,7 @@ func (t *Table) Records(now Millis) (records []Record) {
 // Adopt takes another tab's record, and returns its limit here. like is that of an earlier record with the same limit.
 // What this tab has seen for itself stands, but for a longer pause.
 func (t *Table) Adopt(record *Record, like *Reach, s *limit.Summary, random float64, now Millis) *Reach {
-	key := routeKey{record.Key, record.Prefix}
+	key := bindingKey{record.Key, record.Prefix}
 	r := t.find(key)
 	if r != nil && r.recalled {
 		t.drop(r)
@@ -47,7 +47,7 @@ func (t *Table) Adopt(record *Record, like *Reach, s *limit.Summary, random floa
 			r.score = certain
 		}
 		like.paths++
-		t.witness(record.Key)
+		t.noteLatest(record.Key)
 	}
 	r.reach.Restore(s, 0, random, now)
 	return r.reach
@@ -67,15 +67,15 @@ func (t *Table) Remembered(now Millis, visit func(key Key, prefix bool, s limit.
 
 // recalled is a limit from an earlier visit. It has no credential until a call comes under it.
 type recalled struct {
-	routeKey
+	bindingKey
 	summary limit.Summary
 	savedAt Millis
 }
 
 // Recall takes a limit from an earlier visit, as a guess.
 func (t *Table) Recall(key Key, prefix bool, s *limit.Summary, savedAt Millis) {
-	if len(t.recalled) < MaxRoutes {
-		t.recalled = append(t.recalled, recalled{routeKey{key, prefix}, *s, savedAt})
+	if len(t.recalled) < MaxBindings {
+		t.recalled = append(t.recalled, recalled{bindingKey{key, prefix}, *s, savedAt})
 	}
 }
 
@@ -84,7 +84,7 @@ func (r *recalled) covers(key Key) bool {
 	return key.Write == r.Write && under && (r.prefix || key.Path == r.Path)
 }
 
-// claim turns what is recalled of a call's path into a route for its credential.
+// claim turns what is recalled of a call's path into a binding for its credential.
 func (t *Table) claim(key Key, now Millis) {
 	for i := range t.recalled {
 		m := t.recalled[i]
@@ -97,7 +97,7 @@ func (t *Table) claim(key Key, now Millis) {
 		reach := &Reach{Limit: limit.New(0, now, 0), shape: Shape(key.Path), paths: 1}
 		reach.Restore(&m.summary, now-m.savedAt, 0, now)
 		m.Credential = key.Credential
-		r := t.bind(m.routeKey, reach, now)
+		r := t.bind(m.bindingKey, reach, now)
 		if r.score = certain; reach.StatedUntil(&limit.Demand{}, now) > now {
 			r.guess, r.recalled, r.score = true, true, 0
 		}
@@ -116,7 +116,7 @@ func (t *Table) forget(key Key) {
 }
 
 // confirm settles a recalled pause by the first answer under it.
-func (t *Table) confirm(r *route, a *limit.Answer, now Millis) {
+func (t *Table) confirm(r *binding, a *limit.Answer, now Millis) {
 	if a.Result.Bad() {
 		r.guess, r.recalled, r.score, r.probedAt = r.prefix, false, certain, now
 		t.Version++

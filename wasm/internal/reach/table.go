@@ -1,8 +1,8 @@
 // Package reach says which calls a limit covers.
 //
-// A limit starts out covering the path, the credential, and the reads or the writes that met it. A route for that
-// path is evidence. When other paths agree, their common prefix becomes a route too, as a guess; when other
-// credentials do, so does a route for any credential. While a guess holds calls back, one goes as a probe, and
+// A limit starts out covering the path, the credential, and the reads or the writes that met it. A binding for that
+// path is evidence. When other paths agree, their common prefix becomes a binding too, as a guess; when other
+// credentials do, so does a binding for any credential. While a guess holds calls back, one goes as a probe, and
 // its success takes it out of the guess.
 package reach
 
@@ -16,8 +16,8 @@ import (
 type Millis = limit.Millis
 
 const (
-	// MaxRoutes bounds a table. Past it the oldest route that is not paused is dropped.
-	MaxRoutes = 256
+	// MaxBindings bounds a table. Past it the oldest binding that is not paused is dropped.
+	MaxBindings = 256
 	// MaxPathBytes is how much of a path tells it from others. Longer paths that agree this far share their limits.
 	MaxPathBytes = 512
 
@@ -27,7 +27,7 @@ const (
 	// A certain guess that makes calls wait or fail is probed again after firstRecheckMs, doubling to lastRecheckMs.
 	firstRecheckMs, lastRecheckMs = 1000, 30_000
 
-	// anyone is the credential of a route that covers those not yet seen.
+	// anyone is the credential of a binding that covers those not yet seen.
 	anyone = ^uint32(0)
 )
 
@@ -53,14 +53,14 @@ type Reach struct {
 	visited uint64
 }
 
-type routeKey struct {
+type bindingKey struct {
 	Key
 	prefix bool
 }
 
-type route struct {
-	routeKey
-	// reach is nil for a route that exempts its calls from the guesses above it.
+type binding struct {
+	bindingKey
+	// reach is nil for a binding that exempts its calls from the guesses above it.
 	reach *Reach
 	guess bool
 	// recalled means that it is from an earlier visit, and no answer has borne it out.
@@ -69,12 +69,12 @@ type route struct {
 	score               int
 	probedAt, recheckMs Millis
 	tested              bool
-	node                list.Node[*route]
+	node                list.Node[*binding]
 }
 
-// Flight is one attempt, from when it is sent until it gives up its slot.
-type Flight struct {
-	limit.Flight
+// Attempt is one attempt, from when it is sent until it gives up its slot.
+type Attempt struct {
+	limit.Attempt
 	Key Key
 	// Probe means that it went while its reach was closed, to test whether the reach covers it.
 	Probe bool
@@ -88,36 +88,36 @@ type Flight struct {
 
 	// closedUntil is what the server had stated when it left.
 	closedUntil Millis
-	node        list.Node[*Flight]
+	node        list.Node[*Attempt]
 	// passed means that its answer was a success, whose body is being read until it ends.
 	passed bool
 }
 
-// Table holds the routes of one scope. Its zero value is empty.
+// Table holds the bindings of one scope. Its zero value is empty.
 type Table struct {
-	// Flights are oldest first.
-	Flights list.List[*Flight]
+	// Attempts are oldest first.
+	Attempts list.List[*Attempt]
 	// Version changes whenever a call's cover may have.
 	Version uint64
 
-	routes map[string]*route
+	bindings map[string]*binding
 	// scratch is where names are spelled.
 	scratch []byte
-	all     list.List[*route]
-	// wildcards counts the routes for any credential.
+	all     list.List[*binding]
+	// wildcards counts the bindings for any credential.
 	wildcards int
-	// witnesses are the latest calls with evidence, which a new one is compared with.
-	witnesses [8]Key
-	witnessed int
-	history   history
-	recalled  []recalled
+	// latest are the latest calls with evidence, which a new one is compared with.
+	latest      [8]Key
+	latestCount int
+	history     history
+	recalled    []recalled
 }
 
 // Empty reports whether no limit is known.
 func (t *Table) Empty() bool { return t.all.Size == 0 && len(t.recalled) == 0 }
 
 // name spells a key as text, since a second kind of map would add 3 KB to the module.
-func (t *Table) name(key routeKey) []byte {
+func (t *Table) name(key bindingKey) []byte {
 	var kind byte
 	if key.Write {
 		kind = 1
@@ -130,17 +130,17 @@ func (t *Table) name(key routeKey) []byte {
 	return t.scratch
 }
 
-func (t *Table) find(key routeKey) *route { return t.routes[string(t.name(key))] }
+func (t *Table) find(key bindingKey) *binding { return t.bindings[string(t.name(key))] }
 
-// match returns the most specific route for a key, or nil.
-func (t *Table) match(key Key) *route {
+// match returns the most specific binding for a key, or nil.
+func (t *Table) match(key Key) *binding {
 	if t.all.Size == 0 {
 		return nil
 	}
-	if r := t.find(routeKey{key, false}); r != nil {
+	if r := t.find(bindingKey{key, false}); r != nil {
 		return r
 	}
-	for at := (routeKey{key, true}); at.Path != ""; at.Path = at.Path[:len(at.Path)-1] {
+	for at := (bindingKey{key, true}); at.Path != ""; at.Path = at.Path[:len(at.Path)-1] {
 		at.Path = directory(at.Path)
 		if r := t.find(at); r != nil || at.Path == "" {
 			return r
@@ -156,10 +156,10 @@ func (t *Table) match(key Key) *route {
 // Cover is the limit, if any, that a call comes under. Calls with equal covers may wait in one queue.
 type Cover struct {
 	Reach *Reach
-	guess *route
+	guess *binding
 }
 
-// Cover finds a call's cover, after dropping routes whose evidence has aged out.
+// Cover finds a call's cover, after dropping bindings whose evidence has aged out.
 func (t *Table) Cover(key Key, now Millis) Cover {
 	if len(t.recalled) > 0 {
 		t.claim(key, now)
@@ -201,28 +201,28 @@ func (c Cover) Doubtful(now Millis) bool {
 	return r != nil && (r.reach != c.Reach || r.score < certain || r.untested(now) || r.probedAt+r.recheckMs <= now)
 }
 
-func (r *route) untested(now Millis) bool { return !r.tested && r.reach.Exceptional(now) }
+func (r *binding) untested(now Millis) bool { return !r.tested && r.reach.Exceptional(now) }
 
-// Start counts a flight that is leaving under a cover.
-func (t *Table) Start(f *Flight, c Cover) {
-	t.Flights.InsertAfter(t.Flights.Tail, &f.node, f)
+// Start counts an attempt that is leaving under a cover.
+func (t *Table) Start(f *Attempt, c Cover) {
+	t.Attempts.InsertAfter(t.Attempts.Tail, &f.node, f)
 	if f.Reach = c.Reach; c.Reach != nil {
 		f.Probe = f.Probe || c.guess != nil && f.Standing >= limit.Unguessed && c.Reach.Walled() && Shape(f.Key.Path) != c.Reach.shape
 		if f.Probe {
 			f.closedUntil = c.Reach.StatedUntil(&f.Demand, f.SentAt)
 		}
-		c.Reach.Sent(&f.Flight)
+		c.Reach.Sent(&f.Attempt)
 	}
 }
 
-// End forgets a flight.
-func (t *Table) End(f *Flight, now Millis) {
+// End forgets an attempt.
+func (t *Table) End(f *Attempt, now Millis) {
 	f.node.Unlink()
 	if f.Reach != nil && f.passed {
 		f.Reach.BodyEnded(now - f.SentAt)
 	}
 	if f.Reach != nil && !f.Answered {
-		f.Reach.Drop(&f.Flight)
+		f.Reach.Drop(&f.Attempt)
 	}
 }
 
@@ -233,7 +233,7 @@ func (t *Table) CountBodies(r *Reach, path string) {
 		return
 	}
 	bodies, shape := 0.0, Shape(path)
-	t.Flights.Each(func(f *Flight) {
+	t.Attempts.Each(func(f *Attempt) {
 		if f.passed && (f.Reach == r || f.Reach == nil && Shape(f.Key.Path) == shape) {
 			f.Reach = r
 			bodies++
@@ -245,7 +245,7 @@ func (t *Table) CountBodies(r *Reach, path string) {
 // Each visits every limit once.
 func (t *Table) Each(visit func(*limit.Limit)) {
 	t.Version++
-	t.all.Each(func(r *route) {
+	t.all.Each(func(r *binding) {
 		if r.reach != nil && r.reach.visited != t.Version {
 			r.reach.visited = t.Version
 			visit(&r.reach.Limit)
@@ -262,17 +262,17 @@ func (t *Table) Slept(ms Millis) {
 }
 
 // bind points a path or a prefix at a reach, or with nil, exempts it from the guesses above it.
-func (t *Table) bind(key routeKey, reach *Reach, now Millis) *route {
+func (t *Table) bind(key bindingKey, reach *Reach, now Millis) *binding {
 	r, changes := t.find(key), true
 	if r == nil {
-		if t.routes == nil {
-			t.routes = map[string]*route{}
+		if t.bindings == nil {
+			t.bindings = map[string]*binding{}
 		}
 		t.makeRoom(now)
 		above := t.match(key.Key)
 		changes = key.prefix || above == nil || above.reach != reach || above.score < certain
-		r = &route{routeKey: key}
-		t.routes[string(t.name(key))] = r
+		r = &binding{bindingKey: key}
+		t.bindings[string(t.name(key))] = r
 		t.all.PushBack(&r.node, r)
 		if key.Credential == anyone {
 			t.wildcards++
@@ -289,7 +289,7 @@ func (t *Table) bind(key routeKey, reach *Reach, now Millis) *route {
 }
 
 func (t *Table) makeRoom(now Millis) {
-	if t.all.Size < MaxRoutes {
+	if t.all.Size < MaxBindings {
 		return
 	}
 	oldest := t.all.First()
@@ -305,8 +305,8 @@ func (t *Table) makeRoom(now Millis) {
 	t.drop(oldest)
 }
 
-func (t *Table) drop(r *route) {
-	delete(t.routes, string(t.name(r.routeKey)))
+func (t *Table) drop(r *binding) {
+	delete(t.bindings, string(t.name(r.bindingKey)))
 	r.node.Unlink()
 	if r.reach = nil; r.Credential == anyone {
 		t.wildcards--
@@ -314,10 +314,10 @@ func (t *Table) drop(r *route) {
 	t.regroup()
 }
 
-// regroup counts each flight against the reach that covers it now.
+// regroup counts each attempt against the reach that covers it now.
 func (t *Table) regroup() {
 	t.Version++
-	for n := t.Flights.Head; n != nil; n = n.Next {
+	for n := t.Attempts.Head; n != nil; n = n.Next {
 		f := n.Item
 		if f.Answered {
 			continue
@@ -330,10 +330,10 @@ func (t *Table) regroup() {
 			continue
 		}
 		if f.Reach != nil {
-			f.Reach.Drop(&f.Flight)
+			f.Reach.Drop(&f.Attempt)
 		}
 		if f.Reach = reach; reach != nil {
-			reach.Sent(&f.Flight)
+			reach.Sent(&f.Attempt)
 		}
 	}
 }

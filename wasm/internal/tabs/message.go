@@ -24,25 +24,25 @@ const (
 	// Start and End are those of an attempt.
 	Start
 	End
-	// Window and Route bring a new tab up to date: on an explicit rate, and on one limit.
+	// Window and Binding bring a new tab up to date: on an explicit rate, and on one limit.
 	Window
-	Route
+	Binding
 )
 
 // Record is one piece of news. Its Kind says which fields are sent.
 type Record struct {
 	Kind  Kind
 	Scope string
-	// Hungry means that the sender has calls queued in the scope.
-	Hungry bool
+	// HasQueue means that the sender has calls queued in the scope.
+	HasQueue bool
 
-	// Path, Credential and Write say which calls a Start, an End or a Route is about.
+	// Path, Credential and Write say which calls a Start, an End or a Binding is about.
 	Path       string
 	Credential uint32
 	Write      bool
 
 	// Number names an attempt, and Call its call, of whose attempts Failures came before. For a Window, Number counts
-	// the starts in it. For a Route, it is the place of the first with the same limit, and Call is its own.
+	// the starts in it. For a Binding, it is the place of the first with the same limit, and Call is its own.
 	Number, Call, Failures uint32
 	Previous               limit.Result
 	Cost                   float64
@@ -56,8 +56,8 @@ type Record struct {
 }
 
 func (r *Record) code(c *codec) {
-	r.Kind = Kind(c.whole(uint32(r.Kind), uint32(Route)))
-	c.flags(&r.Hungry)
+	r.Kind = Kind(c.whole(uint32(r.Kind), uint32(Binding)))
+	c.flags(&r.HasQueue)
 	if c.text(&r.Scope); r.Kind < Start {
 		return
 	}
@@ -75,7 +75,7 @@ func (r *Record) code(c *codec) {
 	switch r.Kind {
 	case End:
 		codeAnswer(c, &r.Answer)
-	case Route:
+	case Binding:
 		numbers := r.Summary.Numbers()
 		c.numbers(numbers[:]...)
 	}
@@ -99,8 +99,8 @@ func codeAnswer(c *codec, a *limit.Answer) {
 	}
 }
 
-// Outbox gathers records into messages.
-type Outbox struct {
+// Batch gathers records into messages.
+type Batch struct {
 	// Pending is false while there is nothing to send.
 	Pending bool
 	codec   codec
@@ -108,22 +108,22 @@ type Outbox struct {
 }
 
 // Add puts a record in the next message from a tab, unless that is so large that its receivers would refuse it.
-func (o *Outbox) Add(tab uint32, r *Record) {
-	if len(o.codec.bytes) > MaxMessageBytes/2 {
+func (b *Batch) Add(tab uint32, r *Record) {
+	if len(b.codec.bytes) > MaxMessageBytes/2 {
 		return
 	}
-	if !o.Pending {
-		o.codec.ids(&tab)
+	if !b.Pending {
+		b.codec.ids(&tab)
 	}
-	o.Pending = true
-	r.code(&o.codec)
+	b.Pending = true
+	r.code(&b.codec)
 }
 
 // Seal ends the message.
-func (o *Outbox) Seal() { o.message, o.codec.bytes, o.Pending = o.codec.bytes, o.message[:0], false }
+func (b *Batch) Seal() { b.message, b.codec.bytes, b.Pending = b.codec.bytes, b.message[:0], false }
 
 // Message returns the one last sealed. It is valid until the next is.
-func (o *Outbox) Message() []byte { return o.message }
+func (b *Batch) Message() []byte { return b.message }
 
 // Read visits a message's records. A malformed one is ignored from where it goes wrong.
 func Read(message []byte, visit func(tab uint32, r *Record)) {

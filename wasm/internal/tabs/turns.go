@@ -27,9 +27,9 @@ type peer struct {
 }
 
 // Heard notes whether a tab has calls queued.
-func (t *Turns) Heard(tab uint32, hungry bool) {
+func (t *Turns) Heard(tab uint32, hasQueue bool) {
 	t.keep(func(p *peer) bool { return p.tab != tab })
-	if hungry && len(t.Peers) < MaxPeers {
+	if hasQueue && len(t.Peers) < MaxPeers {
 		t.Peers = append(t.Peers, peer{tab: tab})
 	}
 }

@@ -1,4 +1,4 @@
-import { type Call, type Engine, type Owner, WAITING } from "../call/call.js";
+import { type Call, type CallHost, type Engine, WAITING } from "../call/call.js";
 import { now, setTimer, type Timer } from "../call/clock.js";
 import * as C from "../call/constants.js";
 import { GovernorError, type GovernorErrorCode } from "../call/errors.js";
@@ -41,9 +41,9 @@ interface Entry {
  * Stands in for the core while it loads, or if it fails. It keeps to the slots, to order and to `latest`, and does
  * nothing clever: while the core may still come, whatever needs more than that waits for it.
  */
-export class Gate implements Engine {
+export class Fallback implements Engine {
   readonly overheard: [Call, Outcome][] = [];
-  readonly #host: Owner;
+  readonly #host: CallHost;
   readonly #loading: boolean;
   readonly #entries = new Map<Call, Entry>();
   readonly #scopes = new Map<string, Scope>();
@@ -60,7 +60,7 @@ export class Gate implements Engine {
   #timer?: Timer;
   #timerAt = Infinity;
 
-  constructor(host: Owner, loading: boolean) {
+  constructor(host: CallHost, loading: boolean) {
     this.#host = host;
     this.#loading = loading;
     this.#remembered = loading && remembers(host.options) ? recall() : [];
@@ -196,7 +196,7 @@ export class Gate implements Engine {
     }
     if (call.flags & C.DURABLE) {
       call.flags |= C.HELD;
-      (call as FetchCall).keeper?.judged();
+      (call as FetchCall).entryHooks?.judged();
       call.discard();
       scope.active.delete(call);
       scope.waiting.add(call);

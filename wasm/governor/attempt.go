@@ -6,13 +6,13 @@ import (
 	"github.com/flyball/flyball/wasm/internal/reach"
 )
 
-// remoteFlightMs is how long another tab's attempt is counted with no word of its end. That tab may have crashed.
-const remoteFlightMs = 5000
+// remoteAttemptMs is how long another tab's attempt is counted with no word of its end. That tab may have crashed.
+const remoteAttemptMs = 5000
 
-// takeOff does the accounting for an attempt that left at sentAt.
-func (g *Governor) takeOff(c *call, cover reach.Cover, probe bool, sentAt Millis) {
-	s, f := c.scope, &c.flight
-	*f = reach.Flight{Key: c.key, Probe: probe, Write: c.flags&Write != 0}
+// attemptBegan does the accounting for an attempt that left at sentAt.
+func (g *Governor) attemptBegan(c *call, cover reach.Cover, probe bool, sentAt Millis) {
+	s, f := c.scope, &c.attempt
+	*f = reach.Attempt{Key: c.key, Probe: probe, Write: c.flags&Write != 0}
 	if f.SentAt = sentAt; !s.tasks {
 		f.Demand, f.Call, f.Failures, f.Previous = c.demand(), c.sequence, c.retry.attempts, c.retry.result
 	}
@@ -26,18 +26,18 @@ func (g *Governor) takeOff(c *call, cover reach.Cover, probe bool, sentAt Millis
 	if c.ties != nil {
 		g.order.Started(c.ties)
 	}
-	g.addFlight(s, f, cover)
-	if g.company {
+	g.addAttempt(s, f, cover)
+	if g.hasPeers {
 		g.tellStart(s, f)
 	}
 }
 
-func (g *Governor) addFlight(s *scope, f *reach.Flight, cover reach.Cover) {
-	s.routes.Start(f, cover)
+func (g *Governor) addAttempt(s *scope, f *reach.Attempt, cover reach.Cover) {
+	s.limits.Start(f, cover)
 	if g.config.RateLimit > 0 {
 		s.window.add(g.now, &g.config)
 	}
-	if tab := f.Tab; g.company {
+	if tab := f.Tab; g.hasPeers {
 		if tab == 0 {
 			tab = g.config.Tab
 		}
@@ -45,9 +45,9 @@ func (g *Governor) addFlight(s *scope, f *reach.Flight, cover reach.Cover) {
 	}
 }
 
-// land learns from the end of one of this tab's attempts.
-func (g *Governor) land(c *call, a *limit.Answer) {
-	s, f := c.scope, &c.flight
+// attemptEnded learns from the end of one of this tab's attempts.
+func (g *Governor) attemptEnded(c *call, a *limit.Answer) {
+	s, f := c.scope, &c.attempt
 	if c.flags&Write != 0 {
 		g.order.Ended(c.ties)
 	}
@@ -65,13 +65,13 @@ func (g *Governor) land(c *call, a *limit.Answer) {
 	if s.slots.adaptive {
 		s.answered(c, a.Result, g.now)
 	}
-	if g.company {
+	if g.hasPeers {
 		g.tellEnd(s, f, a)
 	}
 }
 
 // learn takes in the answer to an attempt, this tab's or another's.
-func (g *Governor) learn(s *scope, f *reach.Flight, a *limit.Answer) {
+func (g *Governor) learn(s *scope, f *reach.Attempt, a *limit.Answer) {
 	g.touch(s)
 	if a.HasLevel {
 		s.hear(routeOf(&f.Key), a.Level, a.Source != hint.Server, g.now)
@@ -80,7 +80,7 @@ func (g *Governor) learn(s *scope, f *reach.Flight, a *limit.Answer) {
 	if a.WaitMs > 0 {
 		random = g.jitter(1)
 	}
-	s.routes.Learn(f, a, random, g.now)
+	s.limits.Learn(f, a, random, g.now)
 	if f.High && f.Reach != before && f.Reach != nil {
 		f.Reach.Expect(g.now)
 	}
@@ -90,19 +90,19 @@ func (g *Governor) learn(s *scope, f *reach.Flight, a *limit.Answer) {
 }
 
 // learnOnly is learn for an attempt whose start was not seen.
-func (g *Governor) learnOnly(s *scope, f *reach.Flight, a *limit.Answer) {
+func (g *Governor) learnOnly(s *scope, f *reach.Attempt, a *limit.Answer) {
 	g.sequence++
 	f.Call, f.MadeAt = g.sequence, f.SentAt
-	s.routes.Start(f, s.routes.Cover(f.Key, g.now))
+	s.limits.Start(f, s.limits.Cover(f.Key, g.now))
 	g.learn(s, f, a)
-	s.routes.End(f, g.now)
+	s.limits.End(f, g.now)
 }
 
-func (s *scope) expireFlights(now Millis) {
+func (s *scope) expireAttempts(now Millis) {
 	s.remote = false
-	s.routes.Flights.Each(func(f *reach.Flight) {
-		if f.Tab != 0 && now-f.SentAt >= remoteFlightMs {
-			s.routes.End(f, now)
+	s.limits.Attempts.Each(func(f *reach.Attempt) {
+		if f.Tab != 0 && now-f.SentAt >= remoteAttemptMs {
+			s.limits.End(f, now)
 		} else if f.Tab != 0 {
 			s.remote = true
 		}
@@ -113,7 +113,7 @@ func (s *scope) expireFlights(now Millis) {
 // by both, since the server's clock did not stop.
 func (g *Governor) Slept(ms Millis) {
 	g.scopes.all.Each(func(s *scope) {
-		s.routes.Slept(ms)
+		s.limits.Slept(ms)
 		s.backlog.Each(func(c *call) {
 			if c.state == sleeping && c.retry.askedUntil > g.now {
 				c.notBefore, c.retry.askedUntil = c.notBefore-ms, c.retry.askedUntil-ms

@@ -3,7 +3,7 @@ import type { Caller } from "./caller.js";
 import type { Stored } from "./format.js";
 
 /** An entry, with what only this page knows about it. */
-export interface Job {
+export interface Item {
   /** Its `seq` is 0 until it is stored. */
   record: Stored;
   /** Who waits for its outcome: its own caller, and those of the writes that it replaced. */
@@ -22,12 +22,12 @@ export interface Job {
   owned?: Promise<unknown>;
   /** Its last answer, which its callers get if it is overtaken. */
   response?: Response;
-  replacedBy?: Job;
+  replacedBy?: Item;
   cancelled?: boolean;
   timer?: ReturnType<typeof setTimeout>;
 }
 
-export const newJob = (record: Stored, caller?: Caller): Job => ({
+export const newItem = (record: Stored, caller?: Caller): Item => ({
   record,
   callers: caller ? [caller] : [],
   awaitedElsewhere: !caller,
@@ -36,4 +36,4 @@ export const newJob = (record: Stored, caller?: Caller): Job => ({
 });
 
 /** Whether two entries go in order. */
-export const meet = (a: Job, b: Job): boolean => a.record.lines.some((line) => b.record.lines.includes(line));
+export const meet = (a: Item, b: Item): boolean => a.record.lines.some((line) => b.record.lines.includes(line));
