@@ -18,8 +18,6 @@ export const newGovernor = (options?: GovernorOptions) => createGovernor({ wasm,
 
 export const searchUrl = (query: string) => `/api/search?q=${encodeURIComponent(query.toWellFormed())}`;
 
-export const isRefusal = (status: unknown) => status === 429 || status === 503;
-
 const countries = new Intl.DisplayNames("en", { type: "region" });
 
 /** As in "Illinois, United States". */

@@ -69,22 +69,22 @@ func (p page) line() string {
 
 func TestTheDashboardShowsSilenceAsAGap(t *testing.T) {
 	t.Parallel()
-	l := newLink(t, demoproc.ForTest(t))
-	p := open(t, l.URL+"/dashboard")
+	front := newRelay(t, demoproc.ForTest(t))
+	p := open(t, front.URL+"/dashboard")
 	const heap = "#charts section:nth-child(6) dd"
 	p.await(heap, `^\d`)
 	eventually(t, "a line", func() bool { return len(p.line()) > 10 })
 
-	thaw := l.freeze(t)
+	thaw := front.freeze(t)
 	p.await("#verdict", "^No word from the server")
 	p.await(heap, "^–$")
 	thaw()
 	p.await("#verdict", "^Healthy")
 
-	l.demo.Load().Kill()
+	front.demo.Load().Kill()
 	p.await("#verdict", "^No word from the server")
 	time.Sleep(2 * time.Second) // A gap of some pixels.
-	l.demo.Store(demoproc.ForTest(t))
+	front.sendTo(demoproc.ForTest(t))
 	eventually(t, "a gap in the line", func() bool { return regexp.MustCompile(`^-+.* +-{10,}$`).MatchString(p.line()) })
 }
 

@@ -10,25 +10,25 @@ import (
 )
 
 // openLab opens the lab through a link, and waits until it has heard from the server.
-func openLab(t *testing.T) (*link, page) {
-	l := newLink(t, demoproc.ForTest(t))
-	p := open(t, l.URL+"/lab")
+func openLab(t *testing.T) (*relay, page) {
+	front := newRelay(t, demoproc.ForTest(t))
+	p := open(t, front.URL+"/lab")
 	p.await("#verdict", "^Healthy")
-	return l, p
+	return front, p
 }
 
-func (l *link) awaitSetting(t *testing.T, name string, value any) {
+func (front *relay) awaitSetting(t *testing.T, name string, value any) {
 	t.Helper()
-	eventually(t, name, func() bool { return get[labState](t, l.demo.Load(), "/api/lab").Settings[name] == value })
+	eventually(t, name, func() bool { return get[labState](t, front.demo.Load(), "/api/lab").Settings[name] == value })
 }
 
 func TestAnInterruptedScenarioSaysWhy(t *testing.T) {
 	t.Parallel()
-	l, p := openLab(t)
+	front, p := openLab(t)
 	start := func() {
 		p.click("#crowd")
 		p.await("#story", "^1 of 4")
-		l.awaitSetting(t, "client", "mixed")
+		front.awaitSetting(t, "client", "mixed")
 	}
 	stopped := func(why string) {
 		t.Helper()
@@ -40,22 +40,22 @@ func TestAnInterruptedScenarioSaysWhy(t *testing.T) {
 	start()
 	p.click("[name=admission]")
 	stopped("The server’s settings were changed")
-	l.awaitSetting(t, "admission", false)
+	front.awaitSetting(t, "admission", false)
 
 	start()
-	setLab(t, l.demo.Load(), `{"delayMs":70}`)
+	setLab(t, front.demo.Load(), `{"delayMs":70}`)
 	stopped("The server’s settings were changed")
 	p.await("[data-shows]", `^0 \| 0 \| 70$`)
 
 	start()
-	thaw := l.freeze(t)
+	thaw := front.freeze(t)
 	stopped("The server stopped answering")
 	thaw()
-	l.awaitSetting(t, "typists", 0.0)
+	front.awaitSetting(t, "typists", 0.0)
 	p.await("#verdict", "^Healthy")
 
 	start()
-	l.demo.Load().Kill()
+	front.demo.Load().Kill()
 	stopped("The server stopped answering")
 	p.click("#slow")
 	stopped("The server (stopped answering|did not answer)")
@@ -63,16 +63,16 @@ func TestAnInterruptedScenarioSaysWhy(t *testing.T) {
 
 func TestResetAlwaysTakesEffect(t *testing.T) {
 	t.Parallel()
-	l, p := openLab(t)
+	front, p := openLab(t)
 	const stopThenReset = `document.querySelector("[name=stopped]").click(); document.querySelector("#reset").click();`
 	normal := func() {
 		t.Helper()
-		eventually(t, "normal settings", func() bool { return maps.Equal(calm, get[labState](t, l.demo.Load(), "/api/lab").Settings) })
+		eventually(t, "normal settings", func() bool { return maps.Equal(calm, get[labState](t, front.demo.Load(), "/api/lab").Settings) })
 		p.await("#verdict", "^Healthy")
 		p.await("[name=stopped]:not(:checked)", ".")
 	}
 
-	setLab(t, l.demo.Load(), `{"delayMs":70}`)
+	setLab(t, front.demo.Load(), `{"delayMs":70}`)
 	p.await("[data-shows]", `70$`)
 	p.run(stopThenReset)
 	normal()
@@ -80,20 +80,20 @@ func TestResetAlwaysTakesEffect(t *testing.T) {
 	// The server is out of reach for longer than the governor goes on trying.
 	p.click("[name=stopped]")
 	p.await("#verdict", "^The database is down")
-	l.cut.Store(true)
-	l.CloseClientConnections()
+	front.cut.Store(true)
+	front.CloseClientConnections()
 	p.await("#verdict", "^No word")
 	p.run(stopThenReset)
 	p.await("#story", "^That change was not made")
-	l.cut.Store(false)
+	front.cut.Store(false)
 	normal()
 
 	// It restarts with its database stopped again before the page is back in touch.
-	l.demo.Load().Kill()
+	front.demo.Load().Kill()
 	p.await("#verdict", "^No word")
 	p.run(stopThenReset)
 	restarted := demoproc.ForTest(t)
 	setLab(t, restarted, `{"stopped":true,"delayMs":70}`)
-	l.demo.Store(restarted)
+	front.sendTo(restarted)
 	normal()
 }

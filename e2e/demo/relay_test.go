@@ -14,33 +14,76 @@ import (
 	"github.com/flyball/flyball/e2e/internal/demoproc"
 )
 
-// relay stands between a page and its demos, which it sends requests to in turn, so that a test can meddle.
+// relay stands between a page and its demos, which it sends requests to in turn, so that a test can meddle. Its address
+// outlasts their processes.
 type relay struct {
 	URL   string
 	proxy *httputil.ReverseProxy
+	demos atomic.Pointer[[]*demoproc.Demo]
 	// handlers has an http.HandlerFunc for each path that is intercepted.
 	handlers sync.Map
+	// cut drops each request that begins while it is set.
+	cut atomic.Bool
+	// frozen is held while nothing passes.
+	frozen sync.RWMutex
 }
 
 func newRelay(t *testing.T, demos ...*demoproc.Demo) *relay {
 	var turn atomic.Int64
-	front := &relay{proxy: &httputil.ReverseProxy{
+	front := &relay{}
+	front.sendTo(demos...)
+	front.proxy = &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
+			demos := *front.demos.Load()
 			r.Out.URL.Scheme, r.Out.URL.Host, _ = strings.Cut(demos[int(turn.Add(1))%len(demos)].URL, "://")
 		},
-		ErrorLog: log.New(io.Discard, "", 0), // Every superseded search would be logged.
-	}}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if handler, ok := front.handlers.Load(r.URL.Path); ok {
-			handler.(http.HandlerFunc)(w, r)
-		} else {
-			front.proxy.ServeHTTP(w, r)
-		}
-	}))
+		ErrorLog:     log.New(io.Discard, "", 0), // Every superseded search would be logged.
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) { hangUp(w, r) },
+	}
+	server := httptest.NewServer(front)
 	t.Cleanup(server.Close)
 	front.URL = server.URL
 	return front
 }
+
+func (f *relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if f.cut.Load() {
+		hangUp(w, r)
+	}
+	f.pass()
+	if handler, ok := f.handlers.Load(r.URL.Path); ok {
+		handler.(http.HandlerFunc)(w, r)
+	} else {
+		f.proxy.ServeHTTP(relayWriter{w, f}, r)
+	}
+}
+
+func (f *relay) sendTo(demos ...*demoproc.Demo) { f.demos.Store(&demos) }
+
+// freeze keeps every connection open and silent, as a stopped process does.
+func (f *relay) freeze(t *testing.T) (thaw func()) {
+	f.frozen.Lock()
+	thaw = sync.OnceFunc(f.frozen.Unlock)
+	t.Cleanup(thaw)
+	return thaw
+}
+
+func (f *relay) pass() {
+	f.frozen.RLock()
+	defer f.frozen.RUnlock()
+}
+
+type relayWriter struct {
+	http.ResponseWriter
+	relay *relay
+}
+
+func (w relayWriter) Write(data []byte) (int, error) {
+	w.relay.pass()
+	return w.ResponseWriter.Write(data)
+}
+
+func (w relayWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // intercept has handler answer the requests for path, until end.
 func (f *relay) intercept(path string, handler http.HandlerFunc) (end func()) {

@@ -36,7 +36,7 @@ func TestSearchByKeyboardAlone(t *testing.T) {
 	d := demoproc.ForTest(t)
 	p := open(t, d.URL)
 	p.do(chromedp.Focus(chromedp.CSS("#q")))
-	p.await("flyball-devtools >> .scopes", `level 0\.`) // The core is up, and focus has asked for the level.
+	p.await("flyball-devtools >> .scopes", `level 0\.`) // The core is up, and has read the level from the page.
 
 	p.keys("#q", " SAO  paulo")
 	p.await(freshOptions, `^São Paulo \| São Paulo d`)

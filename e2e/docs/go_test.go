@@ -55,11 +55,7 @@ func TestGoExamples(t *testing.T) {
 	c := newCompiler(t)
 	for _, e := range examplesIn(t, "go") {
 		t.Run(e.String(), func(t *testing.T) {
-			if strings.Contains(e.code, "grpc.") { // Only that module has gRPC, so the example is compiled and run there.
-				assert.Contains(t, readPage(t, "e2e/frameworks/interceptor.go").text, e.code)
-			} else {
-				assert.NoError(t, c.check(e))
-			}
+			assert.NoError(t, c.check(e))
 		})
 	}
 	for code, complaint := range map[string]string{

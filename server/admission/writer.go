@@ -50,10 +50,18 @@ func (w *responseWriter) setLevel() {
 	w.ctx.permit.controller.setPageLevel(header, &w.ctx.request)
 }
 
-// mayBuffer is false where the length is declared, since net/http drops the whole of a write that would pass it.
 func (w *responseWriter) mayBuffer(length int) bool {
-	return w.written > bufferSize && len(w.buffer)+length <= bufferSize && !w.unbuffered &&
-		(len(w.buffer) > 0 || w.Header()["Content-Length"] == nil)
+	if w.written <= bufferSize || len(w.buffer)+length > bufferSize || w.unbuffered {
+		return false
+	}
+	// net/http drops the whole of a write that would pass a declared length. An event must not wait for the next,
+	// where an outer writer flushes for the handler.
+	w.unbuffered = len(w.buffer) == 0 && (w.Header()["Content-Length"] != nil || w.isEventStream())
+	return !w.unbuffered
+}
+
+func (w *responseWriter) isEventStream() bool {
+	return strings.HasPrefix(w.Header().Get("Content-Type"), "text/event-stream")
 }
 
 // send writes out the buffer and then calls write. It stops the clock if they may have to wait for the client.
@@ -119,7 +127,7 @@ func (w *responseWriter) Flush() { _ = w.FlushError() }
 func (w *responseWriter) FlushError() error {
 	if permit := &w.ctx.permit; w.grace == nil {
 		grace := max(leastStreamGrace, permit.age())
-		if strings.HasPrefix(w.Header().Get("Content-Type"), "text/event-stream") {
+		if w.isEventStream() {
 			permit.stream()
 		}
 		w.grace = time.AfterFunc(grace, permit.stream)

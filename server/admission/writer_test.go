@@ -133,3 +133,15 @@ func TestAWritePastTheDeclaredLengthLosesOnlyItself(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, page, string(body))
 }
+
+func TestAnEventIsNeverHeldBack(t *testing.T) {
+	const event = "data: word\n\n"
+	outer := httptest.NewRecorder()
+	newLimiter(t, admission.Config{}).Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		for sent := 1; sent <= 1000; sent++ {
+			_, _ = io.WriteString(w, event)
+			require.Equal(t, sent*len(event), outer.Body.Len())
+		}
+	})).ServeHTTP(outer, httptest.NewRequest(http.MethodGet, "/", nil))
+}

@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
 
@@ -40,21 +39,15 @@ func plainClient(ctx context.Context, get fetch, _ *http.Response) client {
 	}
 }
 
-// debouncedClient waits for quiet, and then aborts the request before and sends its own.
+// debouncedClient is a debounce at its best: each key aborts the request before, which spares the server most.
 func debouncedClient(ctx context.Context, get fetch, _ *http.Response) client {
-	var timer *time.Timer
-	var abortSent atomic.Pointer[context.CancelFunc]
+	abort := func() {}
 	return func(path string, show func()) {
-		if timer != nil {
-			timer.Stop()
-		}
-		timer = time.AfterFunc(debounce, func() {
-			request, abort := context.WithCancel(ctx)
-			defer abort()
-			if abortBefore := abortSent.Swap(&abort); abortBefore != nil {
-				(*abortBefore)()
-			}
-			if succeeded(get(request, path)) {
+		abort()
+		var request context.Context
+		request, abort = context.WithCancel(ctx)
+		time.AfterFunc(debounce, func() {
+			if request.Err() == nil && succeeded(get(request, path)) {
 				show()
 			}
 		})

@@ -76,27 +76,18 @@ function plainClient(): Client {
   };
 }
 
-/** A debounce as it is usually written: the request before is aborted when the timer fires. */
+/** A debounce at its best: each key aborts the request before, which spares the server most. */
 function debouncedClient(): Client {
   const { send, ...rest } = traced(identify("debounce"));
-  let waiting: AbortController | undefined;
-  let sent: AbortController | undefined;
+  let newest: AbortController | undefined;
   return {
     ...rest,
     search(url) {
-      const mine = new AbortController();
-      waiting?.abort();
-      waiting = mine;
-      const quiet = sleep(DEBOUNCE_MS, mine.signal).then(() => {
-        sent?.abort();
-        [sent, waiting] = [mine, undefined];
-      });
-      return send(url, { signal: mine.signal }, quiet);
+      newest?.abort();
+      newest = new AbortController();
+      return send(url, { signal: newest.signal }, sleep(DEBOUNCE_MS, newest.signal));
     },
-    cancel() {
-      waiting?.abort();
-      sent?.abort();
-    },
+    cancel: () => newest?.abort(),
     // A debounce would drop every row but the last, so its fixed interval is used as a pace.
     upload: (url, row, signal) => send(url, { method: "POST", signal }, sleep(row * DEBOUNCE_MS, signal)),
   };

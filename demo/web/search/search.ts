@@ -32,7 +32,6 @@ export function startSearch(onPick: (city: City) => void): void {
   bindSearch<Results>(input, {
     governor,
     url: searchUrl,
-    warm: searchUrl(""),
     init: reporting(complain),
     onSearch() {
       setTimers(
