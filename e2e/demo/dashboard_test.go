@@ -81,7 +81,7 @@ func TestTheDashboardShowsSilenceAsAGap(t *testing.T) {
 	thaw()
 	p.await("#verdict", "^Healthy")
 
-	front.demo.Load().Kill()
+	front.demo().Kill()
 	p.await("#verdict", "^No word from the server")
 	time.Sleep(2 * time.Second) // A gap of some pixels.
 	front.sendTo(demoproc.ForTest(t))

@@ -19,7 +19,7 @@ func openLab(t *testing.T) (*relay, page) {
 
 func (front *relay) awaitSetting(t *testing.T, name string, value any) {
 	t.Helper()
-	eventually(t, name, func() bool { return get[labState](t, front.demo.Load(), "/api/lab").Settings[name] == value })
+	eventually(t, name, func() bool { return get[labState](t, front.demo(), "/api/lab").Settings[name] == value })
 }
 
 func TestAnInterruptedScenarioSaysWhy(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAnInterruptedScenarioSaysWhy(t *testing.T) {
 	front.awaitSetting(t, "admission", false)
 
 	start()
-	setLab(t, front.demo.Load(), `{"delayMs":70}`)
+	setLab(t, front.demo(), `{"delayMs":70}`)
 	stopped("The server’s settings were changed")
 	p.await("[data-shows]", `^0 \| 0 \| 70$`)
 
@@ -55,7 +55,7 @@ func TestAnInterruptedScenarioSaysWhy(t *testing.T) {
 	p.await("#verdict", "^Healthy")
 
 	start()
-	front.demo.Load().Kill()
+	front.demo().Kill()
 	stopped("The server stopped answering")
 	p.click("#slow")
 	stopped("The server (stopped answering|did not answer)")
@@ -67,12 +67,12 @@ func TestResetAlwaysTakesEffect(t *testing.T) {
 	const stopThenReset = `document.querySelector("[name=stopped]").click(); document.querySelector("#reset").click();`
 	normal := func() {
 		t.Helper()
-		eventually(t, "normal settings", func() bool { return maps.Equal(calm, get[labState](t, front.demo.Load(), "/api/lab").Settings) })
+		eventually(t, "normal settings", func() bool { return maps.Equal(calm, get[labState](t, front.demo(), "/api/lab").Settings) })
 		p.await("#verdict", "^Healthy")
 		p.await("[name=stopped]:not(:checked)", ".")
 	}
 
-	setLab(t, front.demo.Load(), `{"delayMs":70}`)
+	setLab(t, front.demo(), `{"delayMs":70}`)
 	p.await("[data-shows]", `70$`)
 	p.run(stopThenReset)
 	normal()
@@ -89,7 +89,7 @@ func TestResetAlwaysTakesEffect(t *testing.T) {
 	normal()
 
 	// It restarts with its database stopped again before the page is back in touch.
-	front.demo.Load().Kill()
+	front.demo().Kill()
 	p.await("#verdict", "^No word")
 	p.run(stopThenReset)
 	restarted := demoproc.ForTest(t)

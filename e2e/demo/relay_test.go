@@ -17,7 +17,7 @@ import (
 // relay stands between a page and its demos, which it sends requests to in turn, so that a test can meddle. Its address
 // outlasts their processes.
 type relay struct {
-	URL   string
+	*httptest.Server
 	proxy *httputil.ReverseProxy
 	demos atomic.Pointer[[]*demoproc.Demo]
 	// handlers has an http.HandlerFunc for each path that is intercepted.
@@ -40,9 +40,8 @@ func newRelay(t *testing.T, demos ...*demoproc.Demo) *relay {
 		ErrorLog:     log.New(io.Discard, "", 0), // Every superseded search would be logged.
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) { hangUp(w, r) },
 	}
-	server := httptest.NewServer(front)
-	t.Cleanup(server.Close)
-	front.URL = server.URL
+	front.Server = httptest.NewServer(front)
+	t.Cleanup(front.Close)
 	return front
 }
 
@@ -59,6 +58,9 @@ func (f *relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *relay) sendTo(demos ...*demoproc.Demo) { f.demos.Store(&demos) }
+
+// demo is the first of its demos.
+func (f *relay) demo() *demoproc.Demo { return (*f.demos.Load())[0] }
 
 // freeze keeps every connection open and silent, as a stopped process does.
 func (f *relay) freeze(t *testing.T) (thaw func()) {
