@@ -1,7 +1,5 @@
 //go:build wasip1
 
-// Command wasm is the core's boundary: a WASI reactor whose exports pass numbers as arguments, and text through
-// one buffer. Every export that reports an event takes the time first. js/src/engine/core.ts is its only caller.
 package main
 
 import (

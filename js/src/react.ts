@@ -1,3 +1,5 @@
+// `useSearch` is driven by a value and does not wrap `bindSearch`: a changed URL must search again, and setting state
+// from a native listener can reset a controlled input.
 import { useEffect, useMemo, useRef, useState, useSyncExternalStore } from "react";
 import { isReading, isSubmit } from "./composition.js";
 import { type Governor, SearchError, type SearchOptions, type Snapshot, warmUp } from "./index.js";

@@ -141,7 +141,9 @@ func TestAnEventIsNeverHeldBack(t *testing.T) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		for sent := 1; sent <= 1000; sent++ {
 			_, _ = io.WriteString(w, event)
-			require.Equal(t, sent*len(event), outer.Body.Len())
+			if !assert.Equal(t, sent*len(event), outer.Body.Len()) {
+				return
+			}
 		}
 	})).ServeHTTP(outer, httptest.NewRequest(http.MethodGet, "/", nil))
 }

@@ -23,7 +23,7 @@ const (
 	waiting state = 1 << 4
 	inSlot  state = 1 << 5
 
-	held      = waiting | 1
+	held      = waiting | 1 // for the outbox
 	sleeping  = waiting | 2 // debouncing or backing off
 	blocked   = waiting | 3 // behind an earlier call on one of its lines
 	joined    = waiting | 4 // a follower of another call

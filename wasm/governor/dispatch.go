@@ -6,7 +6,8 @@ import (
 )
 
 const (
-	// maxPassed is how many times a waiting priority is passed over before it takes a turn.
+	// maxPassed is how many times a waiting priority is passed over before it takes a turn. Ageing by time would let a
+	// long job's old calls outrank every new search.
 	maxPassed = 8
 	// A call with under lastShare of its time left is not sent. Otherwise each of a job's calls, timing out one
 	// after another, would hand its slot to the next for an instant.

@@ -4,6 +4,13 @@
 // [Governor.Advance], reports events, takes actions from [Governor.Next] until there are none, and calls again
 // no later than [Governor.WakeAt]. Nothing starts until Next is called, so several events can be reported as one.
 // Strings passed in are read during the call only; what is kept is copied.
+//
+// A call goes through these states, and skips those that do not apply to it:
+//
+//	held ─▶ sleeping ─▶ blocked ─▶ queued ─▶ sent ─▶ reading ─▶ lingering ─▶ done
+//	         ▲   │                            │         │
+//	         │   └─▶ joined, suspended        │         └─▶ streaming
+//	         └────────────────────────────────┘ a retry
 package governor
 
 import (

@@ -13,9 +13,10 @@ func TestAQuotaForEachPathMakesFewQueues(t *testing.T) {
 	var sent []ID
 	act := func() {
 		for a, ok := g.Next(); ok; a, ok = g.Next() {
-			if a.Kind == Start {
+			switch a.Kind {
+			case Start:
 				sent = append(sent, a.Call)
-			} else if a.Kind == Deliver {
+			case Deliver:
 				g.Release(a.Call, Read)
 			}
 		}

@@ -9,7 +9,8 @@ import (
 // The fallback, in js/src/engine/slots.ts, keeps to the same rules while there is no core.
 const (
 	// Up to Screenful calls are a page's own, and go as they would with fetch: DefaultSlots first, and the rest on the
-	// first answer that shows no limit, or after FirstAnswerMs. More than that are a job, which starts gently.
+	// first answer that shows no limit, or after FirstAnswerMs. More than that are a job, which starts gently:
+	// starting wide doubles its refusals.
 	Screenful     = 64
 	FirstAnswerMs = 100
 	// MaxSlots bounds adaptive concurrency at the most streams that Chromium opens on a connection.

@@ -27,7 +27,10 @@ export class Attempt {
     this.#controller?.abort(reason);
   }
 
-  /** Runs the app's code as this attempt. `tracked` follows it across awaits too, where the platform can. */
+  /**
+   * Runs the app's code as this attempt. `tracked` follows it across awaits too, where the platform can. That slows
+   * every promise, so it is asked for only where nesting could deadlock.
+   */
   run<T>(act: () => T, tracked?: unknown): T {
     const outer = running;
     running = this;

@@ -1,5 +1,6 @@
 // Package tabs lets an app's governors act as one client. Each reports its attempts in limited scopes, and treats the
-// others' as its own, so that all learn the same things. None owns a share, so none can take one with it.
+// others' as its own, so that all learn the same things. None owns a share, so none can take one with it
+// when it closes.
 //
 // Messages hold origins, paths, hashes and numbers: never a query, a header's text or a body.
 package tabs
