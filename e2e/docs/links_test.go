@@ -2,7 +2,6 @@ package docs
 
 import (
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,14 +9,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/flyball/flyball/e2e/internal/browser"
+	"github.com/flyball/flyball/e2e/internal/project"
 )
 
 var (
-	link        = regexp.MustCompile(`(?m)(?:\]\(|^\[[^\]]+\]: +|\b(?:src|href)=")([^)"\s]+)`)
-	codeSpan    = regexp.MustCompile("`[^`]*`")
 	heading     = regexp.MustCompile(`(?m)^#+ +(.*?) *$`)
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
@@ -25,19 +22,14 @@ var (
 func TestRelativeLinks(t *testing.T) {
 	for _, p := range pages(t) {
 		t.Run(p.name, func(t *testing.T) {
-			for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(p.prose(), ""), -1) {
-				to, err := url.Parse(match[1])
-				require.NoError(t, err)
-				if to.IsAbs() {
-					continue
-				}
+			for _, to := range project.RelativeLinks(t, p.text) {
 				target := p.name
 				if to.Path != "" {
 					target = filepath.Join(filepath.Dir(p.name), to.Path)
 				}
-				_, err = os.Stat(filepath.Join(browser.Root(), target))
-				if assert.NoError(t, err, match[1]) && to.Fragment != "" && filepath.Ext(target) == ".md" {
-					assert.Contains(t, readPage(t, target).anchors(), to.Fragment, match[1])
+				_, err := os.Stat(filepath.Join(browser.Root(), target))
+				if assert.NoError(t, err, to) && to.Fragment != "" && filepath.Ext(target) == ".md" {
+					assert.Contains(t, readPage(t, target).anchors(), to.Fragment, to)
 				}
 			}
 		})

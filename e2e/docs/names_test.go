@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+var codeSpan = regexp.MustCompile("`[^`]*`")
+
 // TestEveryNameIsInTheManual looks for the package's options, methods, error codes and reasons for waiting.
 func TestEveryNameIsInTheManual(t *testing.T) {
 	const members, codes = `(?m)^  (?:readonly )?(\w+)[?(<:]`, `(?:\||code:) "([a-z-]+)"`

@@ -1,9 +1,12 @@
 package packaging
 
 import (
+	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +36,7 @@ func TestTarball(t *testing.T) {
 			assert.Contains(t, string(text), content)
 		}
 	})
+	t.Run("its manual's links resolve", func(t *testing.T) { checkLinks(t, os.DirFS(p.Path("node_modules/flyball"))) })
 	t.Run("Node", func(t *testing.T) {
 		assert.Equal(t, "ready", project.At(t, p.Dir).Run("node", "--input-type=module", "--eval", `
 			const governor = (await import("flyball")).createGovernor();
@@ -51,6 +55,24 @@ func TestTarball(t *testing.T) {
 		project.At(t, p.Dir).Esbuild("esbuild.js", "--loader:.wasm=file", "--outdir=out")
 		exercise(t, p.Path("out"), `<script type="module" src="/esbuild.js"></script>`)
 	})
+}
+
+// checkLinks follows the relative links of the installed pages. Those from docs/ to source files lead out of the package.
+func checkLinks(t *testing.T, installed fs.FS) {
+	manual, err := fs.Glob(installed, "docs/*.md")
+	require.NoError(t, err)
+	require.NotEmpty(t, manual)
+	pageOrImage := regexp.MustCompile(`\.(md|png|svg)$`)
+	for _, page := range append(manual, "README.md", "CHANGELOG.md") {
+		text, err := fs.ReadFile(installed, page)
+		require.NoError(t, err)
+		for _, to := range project.RelativeLinks(t, string(text)) {
+			if to.Path != "" && (page == "README.md" || pageOrImage.MatchString(to.Path)) {
+				_, err := fs.Stat(installed, path.Join(path.Dir(page), to.Path))
+				assert.NoError(t, err, "%s links to %s", page, to)
+			}
+		}
+	}
 }
 
 // exercise opens a page, below the site's root, whose scripts come from dir and leave page/exercise.js's result.
