@@ -24,7 +24,7 @@ const run = (command, args) => execFileSync(command, args, { stdio: ["ignore", "
 const filesIn = (directory) =>
   readdirSync(directory, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath ?? entry.path, entry.name))
+    .map((entry) => join(entry.parentPath, entry.name))
     .sort();
 
 const CONSTANTS = join("js/src/call", "constants.ts");

@@ -13,7 +13,7 @@ export async function govern(t, options) {
 }
 
 /** A governor whose core never arrives. */
-export function withoutCore(t, options) {
+function withoutCore(t, options) {
   const loading = t.mock.method(WebAssembly, "compile", () => new Promise(() => {}));
   const governor = createGovernor({ ...options, wasm: new Uint8Array(1) });
   t.after(governor.close);
@@ -22,6 +22,9 @@ export function withoutCore(t, options) {
     return governor;
   });
 }
+
+/** For the tests that both engines must pass: each one's name, and what makes a governor with it. */
+export const engines = Object.entries({ fallback: withoutCore, core: govern });
 
 /** Replaces the timers and both clocks, as Vitest and Jest do. Time then passes only through `advance`. */
 export function fakeTime(t) {

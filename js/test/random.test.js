@@ -57,6 +57,7 @@ async function play(seed, wasm) {
   const calls = [];
   let newest;
   for (let n = 0; n < 80; n++) {
+    if (n === 60) await governor.ready.catch(() => {}); // However slow the machine, the hand-over comes among the calls.
     const url = `http://api.test/${pick("a", "b")}`;
     const own = new AbortController();
     controllers.push(own);

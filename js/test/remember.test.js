@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fakeTime, govern, sleep, times, withoutCore } from "./kit.js";
+import { engines, fakeTime, govern, sleep, times } from "./kit.js";
 
 const KEY = "flyball:limits:1";
 const refusal = () => new Response(null, { status: 429, headers: { "retry-after": "600" } });
@@ -29,7 +29,7 @@ async function requestsOf(t, start, options) {
   return wrapped.mock.callCount();
 }
 
-for (const [engine, start] of Object.entries({ fallback: withoutCore, core: govern })) {
+for (const [engine, start] of engines) {
   test(`${engine}: a remembered pause costs one probe`, async (t) => {
     const stored = storage(t);
     assert.equal(await requestsOf(t, govern), 20);

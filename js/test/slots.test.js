@@ -1,7 +1,7 @@
 // One table for both engines, so that the fallback cannot drift from the core.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fakeTime, govern, sleep, times, withoutCore } from "./kit.js";
+import { engines, fakeTime, sleep, times } from "./kit.js";
 
 // `calls` are [when, how many, how long each takes, status]. `sent` is [when, how many have been sent by then].
 const cases = {
@@ -103,7 +103,7 @@ const cases = {
   },
 };
 
-for (const [engine, start] of Object.entries({ fallback: withoutCore, core: govern })) {
+for (const [engine, start] of engines) {
   test(`${engine}: a job stops when its first calls all fail`, async (t) => {
     const failing = t.mock.fn(() => sleep(10).then(() => new Response(null, { status: 502 })));
     const { fetch } = await start(t, { fetch: failing });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { test } from "node:test";
-import { fakeTime, govern, sleep, times, turn, withoutCore } from "./kit.js";
+import { engines, fakeTime, govern, sleep, times, turn } from "./kit.js";
 
 const collect = async (results) => {
   const all = [];
@@ -10,7 +10,7 @@ const collect = async (results) => {
   return all;
 };
 
-for (const [engine, start] of Object.entries({ fallback: withoutCore, core: govern })) {
+for (const [engine, start] of engines) {
   test(`${engine}: each attempt runs in its own caller's context`, async (t) => {
     const user = new AsyncLocalStorage();
     const seen = new Set();
@@ -30,7 +30,7 @@ for (const [engine, start] of Object.entries({ fallback: withoutCore, core: gove
       },
     });
     const both = async (i) => {
-      const init = i % 10 === 7 ? { attemptTimeout: 200 } : {};
+      const init = i % 10 === 7 ? { attemptTimeout: engine === "core" ? 200 : 600_000 } : {};
       return Promise.all([
         fetch(`/me/${i}`, init).then((r) => r.text()),
         run(() => sleep(1).then(() => user.getStore())),

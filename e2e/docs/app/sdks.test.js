@@ -19,8 +19,9 @@ for (const vendor of ["OPENAI", "ANTHROPIC"]) {
   vi.stubEnv(`${vendor}_BASE_URL`, baseUrl);
   vi.stubEnv(`${vendor}_API_KEY`, vendor);
 }
+await githubGovernor.ready; // First, since importing the SDKs could use up its 10 s on a cold machine.
 const { anthropic, openai, governor } = await import("./examples/with-llms");
-await Promise.all([governor.ready, githubGovernor.ready]);
+await governor.ready;
 
 const reply = (response, status, body, headers) =>
   response.writeHead(status, { "Content-Type": "application/json", ...headers }).end(JSON.stringify(body));
