@@ -20,7 +20,7 @@ import (
 func TestWaitingWritesOutliveThePage(t *testing.T) {
 	t.Parallel()
 	for how, leave := range map[string]func(*browser.Tab) error{
-		"closed":    func(tab *browser.Tab) error { tab.Close(); return nil },
+		"closed":    func(tab *browser.Tab) error { defer tab.Close(); return tab.KeepProcess() },
 		"navigated": func(tab *browser.Tab) error { return tab.Do(chromedp.Navigate("about:blank")) },
 	} {
 		t.Run(how, func(t *testing.T) {
@@ -86,8 +86,7 @@ func TestSearchWithARealInputMethod(t *testing.T) {
 		for _, text := range texts {
 			_, err := chromedp.Call(tab.Ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "rawKeyDown", Code: code, WindowsVirtualKeyCode: 229})
 			require.NoError(t, err)
-			_, err = chromedp.Call(tab.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text})
-			require.NoError(t, err)
+			require.NoError(t, tab.Compose(text))
 		}
 	}
 	const never = 600_000
@@ -107,8 +106,7 @@ func TestSearchWithARealInputMethod(t *testing.T) {
 	} {
 		browser.MustCall[chromedp.Void](t, tab, box, never)
 		compose(c.code, strings.Split(c.composed, "|")...)
-		_, err := chromedp.Call(tab.Ctx, input.InsertText, input.InsertTextParams{Text: c.committed})
-		require.NoError(t, err)
+		require.NoError(t, tab.Commit(c.committed))
 		assert.Equal(t, c.asked, browser.MustEval[string](t, tab, `asked.join("|")`), c.keyboard)
 	}
 

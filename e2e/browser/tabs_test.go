@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -83,10 +82,7 @@ func TestALostTabsShareComesBack(t *testing.T) {
 	t.Parallel()
 	for how, lose := range map[string]func(*browser.Tab) error{
 		"closed": func(tab *browser.Tab) error { tab.Close(); return nil },
-		"frozen": func(tab *browser.Tab) error {
-			_, err := chromedp.Call(tab.Ctx, page.SetWebLifecycleState, page.SetWebLifecycleStateParams{State: "frozen"})
-			return err
-		},
+		"frozen": func(tab *browser.Tab) error { return tab.SetState("frozen") },
 	} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()

@@ -72,7 +72,7 @@ func TestBackDoesNotUndoTheNextPagesWrite(t *testing.T) {
 		}
 		failures.Add(1)
 		w.WriteHeader(http.StatusBadGateway)
-	})), `{ confirmLeave: false, retry: { baseDelayMs: 20_000 } }`)
+	})), `{ confirmLeave: false, retry: { baseDelayMs: 600_000, maxWaitMs: 0 } }`)
 	run(t, tab, `await new Promise((answered) => {
 		governor.trace((event) => event === "answered" && answered());
 		globalThis.old = governor.fetch("/api/note", { method: "PUT", body: "old" });

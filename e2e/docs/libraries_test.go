@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -93,14 +91,10 @@ func checkComponents(t *testing.T, s site) {
 					_ = json.NewEncoder(w).Encode([]string{q + " city"})
 				}
 			})
-			compose := func(text string) {
-				_, err := chromedp.Call(tab.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text})
-				require.NoError(t, err)
-			}
 			run[any](t, tab, `window.unmount = recipe.`+framework+`(); document.querySelector("input").focus(); return 0`)
-			compose("<b>")
+			require.NoError(t, tab.Compose("<b>"))
 			run[any](t, tab, `await until(() => document.querySelector("li")?.textContent === "<b> city"); return 0`)
-			compose("<b>!")
+			require.NoError(t, tab.Compose("<b>!"))
 			assert.Zero(t, run[int](t, tab, `
 				await until(() => document.querySelector("p")?.textContent === "The search failed.");
 				const input = Object.assign(document.querySelector("input"), { value: "late" });

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -109,7 +108,8 @@ func serve(t *testing.T) *app {
 		case <-t.Context().Done():
 		}
 	})
-	server := httptest.NewServer(mux)
+	server := browser.NewOrigin(mux) // Firefox and WebKit have one profile for all tests.
+	server.Start()
 	t.Cleanup(server.Close)
 	a.url = server.URL
 	return a
@@ -181,6 +181,14 @@ func (p tab) Close() {
 	} else {
 		p.Tab.Close()
 	}
+}
+
+// closeInFull is Close for a test of what the page does at pagehide.
+func (p tab) closeInFull() {
+	if p.page == nil {
+		require.NoError(p.app.t, p.KeepProcess())
+	}
+	p.Close()
 }
 
 func (p tab) eval(script string) any {

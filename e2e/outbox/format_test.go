@@ -49,7 +49,7 @@ func TestAWeekOldEntryFailsUnsent(t *testing.T) {
 	a := newApp(t)
 	page := a.visitWithSample(sampleTime + ` + 7.01 * 24 * 3600_000`)
 	page.run(`await untilListed("failed expired", "failed expired", "failed 422")`)
-	page.expect("false expired,false expired", `outcomes`)
+	page.expect("false expired,false expired", `until(() => outcomes.length === 2).then(() => outcomes)`)
 	page.quiet()
 	page.run(`const { list, retry } = await outbox(); await retry((await list())[0].id)`)
 	assert.Equal(t, `"booking-1"`, a.next(`{"nights":2}`).key())

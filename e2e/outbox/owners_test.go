@@ -17,7 +17,7 @@ func TestOnlyHeadersKnownToBeHarmlessAreStored(t *testing.T) {
 			page.eval(`return governor.fetch("/api/a", { method: "POST", durable: true, headers: { "`+name+`": "hunter2" } }).catch(String)`))
 	}
 	page.run(`write("one", { headers: { "X-Author": "ann", "If-Match": '"3"', Prefer: "wait=1", "Accept-Language": "pt", "Content-Language": "nb" } })`)
-	a.next("one").reply(500)
+	a.next("one") // An answer would let this page try again before it closes.
 	assert.NotContains(t, page.eval(`return dump()`), "hunter2")
 	page.Close()
 

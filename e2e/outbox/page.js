@@ -10,12 +10,16 @@ export const told = {};
 export const warnings = [];
 console.warn = (text) => warnings.push(text);
 
+/** Compiled beforehand, so that a loaded machine cannot run a test into the 10 s limit on loading. */
+const wasm = await WebAssembly.compileStreaming(fetch("/dist/flyball.wasm"));
+
 export function open(options = {}) {
   const onOutcome = async ({ entry, accepted, response }) =>
     outcomes.push(`${accepted} ${entry.reason ?? entry.status} ${(await response?.text()) ?? ""}`.trim());
   // The governor's own retries are off unless a test asks, so that each answer ends a round.
   globalThis.governor = createGovernor({
     retry: false,
+    wasm,
     ...options,
     outbox: { owner: () => "", onOutcome, ...options.outbox },
   });

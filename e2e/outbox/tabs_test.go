@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -76,18 +74,14 @@ func TestAFrozenTabLosesItsLeaseAndHearsTheOutcome(t *testing.T) {
 	a := newApp(t)
 	a.needsChromium("freeze a tab")
 	first := a.visit(`await open().ready; save("v1", { debounce: 3_600_000 }); await untilListed("waiting")`)
-	set := func(state page.SetWebLifecycleStateState) {
-		_, err := chromedp.Call(first.Ctx, page.SetWebLifecycleState, page.SetWebLifecycleStateParams{State: state})
-		require.NoError(t, err)
-	}
 	// Freezing hides the page, which would end the debounce.
 	first.run(`addEventListener("visibilitychange", (event) => event.stopImmediatePropagation(), true)`)
-	set("frozen")
+	require.NoError(t, first.SetState("frozen"))
 	second := a.visit(`open()`)
 	a.next("v1").reply(201)
 	second.run(`await untilListed(); save("v2")`)
 	a.next("v2").reply(200)
-	set("active")
+	require.NoError(t, first.SetState("active"))
 	first.run(`governor.flush("note")`)
 	first.expect("201 v1", `told.v1`)
 	first.quiet()
@@ -119,7 +113,7 @@ func TestASaveMadeAsThePageClosesIsKept(t *testing.T) {
 	first := a.visit(`await open({ fetch: unplugged }).ready; await listed();
 		write("d".repeat(100_000), { latest: "big", debounce: 3_600_000 }); await untilListed("waiting");
 		addEventListener("pagehide", () => write("goodbye", { serial: "s" }))`)
-	first.Close()
+	first.closeInFull()
 	a.visit(`open()`)
 	assert.ElementsMatch(t, []int{100_000, len("goodbye")}, []int{len(a.any().body), len(a.any().body)})
 }
@@ -128,7 +122,7 @@ func TestAWriteMadeAsThePageClosesIsSent(t *testing.T) {
 	for _, options := range []string{`{}`, `{ serial: "s" }`} {
 		t.Run(options, func(t *testing.T) {
 			a := newAppInWindows(t)
-			a.visit(`await open(` + signedIn + `).ready; await listed(); addEventListener("pagehide", () => write("goodbye", ` + options + `))`).Close()
+			a.visit(`await open(` + signedIn + `).ready; await listed(); addEventListener("pagehide", () => write("goodbye", ` + options + `))`).closeInFull()
 			r := a.next("goodbye")
 			assert.Equal(t, "Bearer ann", r.Header.Get("Authorization"))
 			assert.NotEmpty(t, r.key())

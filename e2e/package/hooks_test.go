@@ -6,8 +6,6 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -43,12 +41,8 @@ func runHooks(t *testing.T, bundle string) {
 	t.Run("a real input method", func(t *testing.T) {
 		browser.MustEval[bool](t, tab, `import("/dist/cases.js").then(async ({ focusBox }) => !!(window.asked = await focusBox()))`)
 		for _, word := range [][]string{{"o", "os", "oslo"}, {"と", "とうky", "東京"}} {
-			for _, text := range word {
-				_, err := chromedp.Call(tab.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text})
-				require.NoError(t, err)
-			}
-			_, err := chromedp.Call(tab.Ctx, input.InsertText, input.InsertTextParams{Text: word[2]})
-			require.NoError(t, err)
+			require.NoError(t, tab.Compose(word...))
+			require.NoError(t, tab.Commit(word[2]))
 		}
 		assert.Equal(t, []string{"o", "os", "oslo", "oslo東京"}, browser.MustEval[[]string](t, tab, "asked"))
 	})

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -47,7 +48,7 @@ type user struct {
 }
 
 func newUser(t *testing.T, seed uint64) *user {
-	u := &user{t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(), name: "ann"}
+	u := &user{t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: profileDir(t), name: "ann"}
 	u.server = &server{random: rand.New(rand.NewPCG(seed, 1)), keys: map[string]bool{}}
 	mux, err := browser.Site()
 	require.NoError(t, err)
@@ -63,6 +64,16 @@ func newUser(t *testing.T, seed uint64) *user {
 	u.launch()
 	t.Cleanup(func() { u.browser.Close() })
 	return u
+}
+
+// profileDir is not t.TempDir, whose one try at removing it fails while Chromium's child processes are still writing.
+func profileDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "flyball-profile")
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		assert.Eventually(t, func() bool { return os.RemoveAll(dir) == nil }, patience, 100*time.Millisecond)
+	})
+	return dir
 }
 
 func (u *user) launch() {
@@ -186,6 +197,7 @@ func (u *user) navigate(p *tab, script string) {
 
 func (u *user) close(p *tab) {
 	id := chromedp.FromContext(p.Ctx).Target.TargetID
+	_ = p.KeepProcess()                                  // this fails only while the page is being reloaded
 	_, _ = chromedp.Call(p.Ctx, page.Close, cdp.Empty{}) // the page may be gone before the reply
 	other := u.tabs[1-u.front]
 	require.Eventually(u.t, func() bool {

@@ -247,12 +247,14 @@ test("timeout covers a body whose read starts late, or is a stream", async () =>
 test("timeout runs on the real clock, in the queue and in flight", async () => {
   const { fetch } = await govern({ concurrency: 1 });
   server.script(HOLD);
-  const began = clock.now();
-  const calls = [watch(fetch("/sent", { timeout: 300 })), watch(fetch("/queued", { timeout: 100 }))];
-  equal(await outcomes(calls), ["timeout", "timeout"]);
-  equal(calls[0].error.name, "TimeoutError");
-  ok(calls[0].at - began >= 298 && calls[1].at - began >= 98, "not early");
-  equal(sentPaths(), ["/sent"]);
+  for (const path of ["/sent", "/queued"]) {
+    const began = clock.now();
+    const { state, error, at } = await watch(fetch(path, { timeout: 300 })).done;
+    equal([state, error.name], ["timeout", "TimeoutError"]);
+    ok(at - began >= 298, "not early");
+    watch(fetch("/stuck"));
+  }
+  equal(sentPaths(), ["/sent", "/stuck"]);
 });
 
 test("close settles calls in every state and leaves no timer", async () => {

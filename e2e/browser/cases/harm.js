@@ -1,6 +1,7 @@
 // What must be no worse than with bare fetch, where only a browser can show it.
 import {
   clock,
+  collect,
   equal,
   govern,
   inWebKit,
@@ -13,12 +14,6 @@ import {
   test,
   times,
 } from "../kit/index.js";
-
-async function collect(results) {
-  const all = [];
-  for await (const result of results) all.push(result);
-  return all;
-}
 
 test("errors of the request's own making are fetch's, at once, and no mark against the server", async () => {
   clock.freeze();

@@ -1,9 +1,9 @@
 // Writes that are waiting when the page is hidden or left. The Go tests close a real tab.
 import {
   clock,
+  engines,
   equal,
   govern,
-  governWithoutCore,
   HOLD,
   idle,
   ok,
@@ -90,7 +90,7 @@ test("a write behind one in flight or a pause makes the page ask, and goes when 
   }
 });
 
-for (const [engine, make] of Object.entries({ core: govern, fallback: governWithoutCore })) {
+for (const [engine, make] of engines) {
   test(`a save in pagehide aborts the PUT in flight and goes, but not on a serial key, with the ${engine}`, async () => {
     const { fetch } = await make();
     server.script(HOLD);

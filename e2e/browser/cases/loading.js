@@ -12,6 +12,7 @@ import {
   matches,
   outboxChecked,
   outcomes,
+  put,
   refusal,
   rejection,
   sent,
@@ -25,7 +26,6 @@ import {
 } from "../kit/index.js";
 
 const core = { core: true, body: "", headers: { "Content-Type": "application/wasm" } };
-const put = (body, options) => ({ method: "PUT", body, ...options });
 
 /** A governor whose core is held back until `arrive` is called. `handler` answers the other requests. */
 function late(options, handler = () => HOLD) {

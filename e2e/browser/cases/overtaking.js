@@ -2,22 +2,21 @@
 import {
   between,
   clock,
+  engines,
   equal,
   govern,
   governAsTab,
-  governWithoutCore,
   HOLD,
   idle,
   outboxChecked,
   outcomes,
+  put,
   sent,
   server,
   test,
   until,
   watch,
 } from "../kit/index.js";
-
-const put = (body, options) => ({ method: "PUT", body, ...options });
 
 test("a retry does not undo another tab's later write, and its caller gets the answer that it had", async () => {
   const [first, second] = [await governAsTab({ retry: { baseDelayMs: 600_000, maxWaitMs: 0 } }), await governAsTab()];
@@ -56,7 +55,7 @@ test("a conditional PUT that was applied but answered 504 is no conflict", async
   equal([response.status, await response.text(), sent.length], [504, "gateway timeout", 2]);
 });
 
-for (const [engine, make] of Object.entries({ core: govern, fallback: governWithoutCore })) {
+for (const [engine, make] of engines) {
   test(`PUTs of different ranges go in parallel unless they are serial, with the ${engine}`, async () => {
     const { fetch } = await make();
     server.script(HOLD);

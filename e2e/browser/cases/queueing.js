@@ -49,12 +49,15 @@ for (const read of ["text", "json", "blob", "arrayBuffer", "bytes"]) {
   });
 }
 
-test("a slot is freed when the body is taken as a stream, or its read fails", async () => {
+test("a slot is freed when a stream is left unread for 30 s, or a read fails", async () => {
+  clock.freeze();
   const { fetch } = await govern({ concurrency: 1 });
   server.script({ body: "event", more: true }, { body: "not json" }, 200);
   const reader = (await fetch("/events")).body.getReader();
-  equal((await rejection((await fetch("/broken")).json())).name, "SyntaxError");
+  const broken = rejection(fetch("/broken").then((response) => response.json()));
+  equal((await clock.run(broken)).name, "SyntaxError");
   equal((await fetch("/next")).status, 200);
+  equal(sentTimes(), [0, 30_000, 30_000]);
   equal(new TextDecoder().decode((await reader.read()).value), "event");
 });
 

@@ -36,6 +36,10 @@ async function attemptsAfter(answer, init) {
   return sent.length - before;
 }
 
+/** A fetch that ends only when it is aborted. */
+const hang = (_, { signal }) =>
+  new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+
 const kinds = {
   GET: {},
   PUT: { method: "PUT", body: "x" },
@@ -204,11 +208,7 @@ test("each attempt has its own signal and attemptTimeout", async () => {
 
 test("a call whose every attempt times out rejects as timeout", async () => {
   clock.freeze();
-  const { fetch } = await govern({
-    fetch: spy(
-      (_, { signal }) => new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason))),
-    ),
-  });
+  const { fetch } = await govern({ fetch: spy(hang) });
   const calls = [
     fetch("/read", { attemptTimeout: 100, retry: { limit: 1 } }),
     fetch("/write", { method: "POST", attemptTimeout: 100 }),
@@ -234,8 +234,6 @@ test("an abort during a backoff sends no more and marks nothing", async () => {
 
 test("aborts are not held against the server", async () => {
   clock.freeze();
-  const hang = (_, { signal }) =>
-    new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   const { fetch } = await govern({ fetch: spy(hang) });
   for (let i = 1; i <= 50; i++) {
     const controller = new AbortController();

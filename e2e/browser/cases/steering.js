@@ -1,8 +1,8 @@
 // group, pause, resume, prioritize, cancel and install.
 import {
+  engines,
   equal,
   govern,
-  governWithoutCore,
   HOLD,
   idle,
   matches,
@@ -19,7 +19,7 @@ import {
   watch,
 } from "../kit/index.js";
 
-for (const [engine, make] of Object.entries({ core: govern, fallback: governWithoutCore })) {
+for (const [engine, make] of engines) {
   test(`of 500 tiles, the 20 that come into view are the next to go, with the ${engine}`, async () => {
     const { fetch, prioritize, cancel } = await make({ concurrency: 4 });
     server.script(HOLD);

@@ -1,6 +1,7 @@
 import {
   between,
   clock,
+  collect,
   counts,
   equal,
   govern,
@@ -16,12 +17,6 @@ import {
 } from "../kit/index.js";
 
 const forever = () => new Promise(() => {});
-
-async function collect(results) {
-  const all = [];
-  for await (const result of results) all.push(result);
-  return all;
-}
 
 test("run gives a task's value or error, and does not retry", async () => {
   const { run } = await govern();

@@ -9,6 +9,7 @@ import {
   ok,
   otherServer,
   outcomes,
+  put,
   refusal,
   sent,
   sentPaths,
@@ -18,7 +19,6 @@ import {
   watch,
 } from "../kit/index.js";
 
-const put = (body, options) => ({ method: "PUT", body, ...options });
 const save = (body, options) => put(body, { latest: "note", debounce: 0, ...options });
 
 test("saves during a slow save collapse, and never overlap it", async () => {

@@ -66,8 +66,9 @@ export async function govern(options) {
   return governor;
 }
 
-/** Like `govern`, with a core that never comes. */
-export async function governWithoutCore(options) {
+/** Like `govern`, with a core that never comes. The clock is frozen, or a slow case would reach the limit on loading. */
+async function governWithoutCore(options) {
+  clock.freeze();
   const { compile } = WebAssembly;
   WebAssembly.compile = () => new Promise(() => {});
   const governor = governNow({ wasm: new Uint8Array(1), ...options });
@@ -75,6 +76,9 @@ export async function governWithoutCore(options) {
   WebAssembly.compile = compile;
   return governor;
 }
+
+/** For the cases that both engines must pass: each one's name, and what makes a governor with it. */
+export const engines = Object.entries({ core: govern, fallback: governWithoutCore });
 
 /** A ready governor on its defaults, from a copy of the package of its own, as another tab would have. */
 export async function governAsTab(options) {
@@ -117,6 +121,14 @@ export function counts(governor) {
 }
 
 export const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
+
+export const put = (body, options) => ({ method: "PUT", body, ...options });
+
+export async function collect(results) {
+  const all = [];
+  for await (const result of results) all.push(result);
+  return all;
+}
 
 /** For the few things that its own fetch does differently. */
 export const inWebKit = navigator.vendor.startsWith("Apple");

@@ -61,7 +61,7 @@ func newOrigin(host string, h2 bool) *origin {
 	api := http.NewServeMux()
 	api.HandleFunc("/_frame", o.frame)
 	api.HandleFunc("/", o.relay)
-	o.api = httptest.NewUnstartedServer(api)
+	o.api = browser.NewOrigin(api)
 	o.api.Config.ErrorLog = log.New(io.Discard, "", 0) // browsers abandon spare TLS handshakes
 	if o.api.EnableHTTP2 = h2; h2 {
 		o.api.StartTLS()

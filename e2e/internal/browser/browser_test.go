@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,6 +22,17 @@ func TestMissingChromiumSaysHowToInstallIt(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	_, err := browser.Find()
 	assert.ErrorContains(t, err, "apt-get install chromium")
+}
+
+func TestAnOriginIsNeverGivenOutTwice(t *testing.T) {
+	const count = 1000 // Linux would repeat some thirty of so many ports.
+	addresses := map[string]bool{}
+	for range count {
+		server := browser.NewOrigin(nil)
+		addresses[server.Listener.Addr().String()] = true
+		server.Close()
+	}
+	assert.Len(t, addresses, count)
 }
 
 func TestProfilesAndConsole(t *testing.T) {
@@ -43,4 +55,22 @@ func TestProfilesAndConsole(t *testing.T) {
 	assert.Contains(t, second.Uncaught()[0], "lost")
 	assert.Equal(t, []string{"bad 1"}, second.Errors())
 	assert.Equal(t, []string{"odd"}, second.Warnings())
+}
+
+func TestAKeptProcessFinishesASlowPagehide(t *testing.T) {
+	var left atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		left.CompareAndSwap(false, r.URL.Path == "/left")
+		browser.Blank(w, r)
+	}))
+	defer server.Close()
+	tab := browser.Open(t, server.URL)
+	browser.MustEval[chromedp.Void](t, tab, `addEventListener("pagehide", () => {
+		for (const end = performance.now() + 1500; performance.now() < end; );
+		fetch("/left", { keepalive: true });
+	})`)
+	require.NoError(t, tab.KeepProcess())
+	assert.False(t, browser.MustEval[bool](t, tab, `document.hidden`))
+	tab.Close()
+	require.Eventually(t, left.Load, time.Minute, 10*time.Millisecond)
 }

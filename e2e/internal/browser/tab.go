@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -72,8 +73,38 @@ func (t *Tab) Hide(url string) (*Tab, error) {
 	return front, err
 }
 
+// Compose shows each text in turn as an input method's unfinished word, in the focused element.
+func (t *Tab) Compose(texts ...string) error {
+	for _, text := range texts {
+		if _, err := chromedp.Call(t.Ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Commit ends an input method's word with this text.
+func (t *Tab) Commit(text string) error {
+	_, err := chromedp.Call(t.Ctx, input.InsertText, input.InsertTextParams{Text: text})
+	return err
+}
+
+// SetState makes the page "frozen", as a browser does to a tab in the background, or "active" again.
+func (t *Tab) SetState(state page.SetWebLifecycleStateState) error {
+	_, err := chromedp.Call(t.Ctx, page.SetWebLifecycleState, page.SetWebLifecycleStateParams{State: state})
+	return err
+}
+
 // Close closes the tab without asking: pagehide fires, and beforeunload does not.
 func (t *Tab) Close() { t.close() }
+
+// KeepProcess lets the page finish its pagehide once it is closed. Chromium gives that 500 ms, which a loaded machine
+// can use up, and then kills the page's process unless another window shares it. This opens such a window.
+func (t *Tab) KeepProcess() error {
+	// With three arguments this is window.open, whose own name a test's globals may have taken.
+	_, err := Eval[chromedp.Void](t, `void document.open("", "", "popup").document`)
+	return err
+}
 
 // Eval evaluates an expression, awaits it, and decodes its JSON value. Use chromedp.Void to ignore the value.
 func Eval[T any](tab *Tab, expression string) (T, error) {
