@@ -183,14 +183,6 @@ func (p tab) Close() {
 	}
 }
 
-// closeInFull is Close for a test of what the page does at pagehide.
-func (p tab) closeInFull() {
-	if p.page == nil {
-		require.NoError(p.app.t, p.KeepProcess())
-	}
-	p.Close()
-}
-
 func (p tab) eval(script string) any {
 	p.app.t.Helper()
 	expression := fmt.Sprintf(`Promise.race([

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -110,10 +111,19 @@ func TestATabWithBetterCredentialsAnswersTheCaller(t *testing.T) {
 func TestASaveMadeAsThePageClosesIsKept(t *testing.T) {
 	a := newApp(t)
 	a.needsChromium("finish a transaction for a page that has closed")
-	first := a.visit(`await open({ fetch: unplugged }).ready; await listed();
-		write("d".repeat(100_000), { latest: "big", debounce: 3_600_000 }); await untilListed("waiting");
-		addEventListener("pagehide", () => write("goodbye", { serial: "s" }))`)
-	first.closeInFull()
+	// Chromium cuts a closing page off from storage after 500 ms, so a close that slow says nothing about the outbox.
+	const inTime = 400 * time.Millisecond
+	for began := time.Now(); ; a.profile = nil {
+		first := a.visit(`await open({ fetch: unplugged }).ready; await listed();
+			write("d".repeat(100_000), { latest: "big", debounce: 3_600_000 }); await untilListed("waiting");
+			addEventListener("pagehide", () => write("goodbye", { serial: "s" }))`)
+		closing := time.Now()
+		first.Close()
+		if time.Since(closing) < inTime || strings.Contains(a.visit(``).eval(`return dump()`).(string), "goodbye") {
+			break
+		}
+		require.Less(t, time.Since(began), 3*patience, "the page never closed in time")
+	}
 	a.visit(`open()`)
 	assert.ElementsMatch(t, []int{100_000, len("goodbye")}, []int{len(a.any().body), len(a.any().body)})
 }
@@ -122,7 +132,11 @@ func TestAWriteMadeAsThePageClosesIsSent(t *testing.T) {
 	for _, options := range []string{`{}`, `{ serial: "s" }`} {
 		t.Run(options, func(t *testing.T) {
 			a := newAppInWindows(t)
-			a.visit(`await open(` + signedIn + `).ready; await listed(); addEventListener("pagehide", () => write("goodbye", ` + options + `))`).closeInFull()
+			page := a.visit(`await open(` + signedIn + `).ready; await listed(); addEventListener("pagehide", () => write("goodbye", ` + options + `))`)
+			if other == nil {
+				require.NoError(t, page.KeepProcess())
+			}
+			page.Close()
 			r := a.next("goodbye")
 			assert.Equal(t, "Bearer ann", r.Header.Get("Authorization"))
 			assert.NotEmpty(t, r.key())

@@ -98,7 +98,7 @@ func (t *Tab) SetState(state page.SetWebLifecycleStateState) error {
 // Close closes the tab without asking: pagehide fires, and beforeunload does not.
 func (t *Tab) Close() { t.close() }
 
-// KeepProcess lets the page finish its pagehide once it is closed. Chromium gives that 500 ms, which a loaded machine
+// KeepProcess lets a page that is closed send its last requests. Chromium gives pagehide 500 ms, which a loaded machine
 // can use up, and then kills the page's process unless another window shares it. This opens such a window.
 func (t *Tab) KeepProcess() error {
 	// With three arguments this is window.open, whose own name a test's globals may have taken.
