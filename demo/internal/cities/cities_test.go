@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,6 +104,20 @@ func TestExactNamesComeFirstAndAPlaceNarrows(t *testing.T) {
 		assert.Equal(t, "IT", city.Country, city.Name)
 	}
 	assert.Empty(t, search(t, index, "tromso, france"))
+}
+
+func TestACommonNameLeavesRoomForBigCities(t *testing.T) {
+	index := open(t, &database.Faults{})
+	for query, big := range map[string]string{"Washington": "Washington, D.C.", "Santa Cruz": "Santa Cruz de la Sierra", "San Pedro": "San Pedro Sula"} {
+		var names []string
+		for _, city := range search(t, index, query) {
+			names = append(names, city.Name)
+		}
+		require.Len(t, names, maxResults)
+		first := slices.Index(names, big)
+		require.GreaterOrEqual(t, first, maxResults-keptForBiggest, names)
+		assert.NotContains(t, names[first:], query, "exact names come first")
+	}
 }
 
 func TestBiggestFirstAmongAllCities(t *testing.T) {

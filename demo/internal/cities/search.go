@@ -7,8 +7,13 @@ import (
 	"strings"
 )
 
-// maxResults is as many as fit under a search box.
-const maxResults = 10
+const (
+	// maxResults is as many as fit under a search box.
+	maxResults = 10
+	// keptForBiggest is how many of those a common name cannot claim. The many small towns called Santa Cruz would
+	// otherwise hide Santa Cruz de la Sierra.
+	keptForBiggest = 3
+)
 
 const selectMatching = `SELECT id, name, region, country, population FROM names CROSS JOIN cities ON cities.rank = names.rowid
 	WHERE names MATCH ? ORDER BY names.rowid`
@@ -26,14 +31,25 @@ func (x *Index) Search(ctx context.Context, query string) (found []City, err err
 	return found, err
 }
 
-func (x *Index) find(ctx context.Context, query string) (found []City, err error) {
-	found = make([]City, 0, maxResults)
-	for _, expression := range tiers(query, x.places) {
+func (x *Index) find(ctx context.Context, query string) ([]City, error) {
+	expressions := tiers(query, x.places)
+	if len(expressions) == 0 {
+		return []City{}, nil
+	}
+	exact, err := x.appendMatching(ctx, nil, expressions[0])
+	if err != nil {
+		return nil, err
+	}
+	found := append([]City{}, exact[:min(len(exact), maxResults-keptForBiggest)]...)
+	for _, expression := range expressions[1:] {
 		if found, err = x.appendMatching(ctx, found, expression); err != nil || len(found) == maxResults {
 			break
 		}
 	}
-	return found, err
+	// Exact names that were big enough for the kept rows join the others.
+	exact = slices.DeleteFunc(exact, func(city City) bool { return !slices.Contains(found, city) })
+	others := slices.DeleteFunc(found, func(city City) bool { return slices.Contains(exact, city) })
+	return slices.Insert(others, 0, exact...), err
 }
 
 // appendMatching fills found with the biggest cities that match expression and are not in it yet.
