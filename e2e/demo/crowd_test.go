@@ -70,14 +70,17 @@ func openModule(t *testing.T, file string) page {
 func TestTheWinnerIsWorkedOutFromTheFigures(t *testing.T) {
 	t.Parallel()
 	p := openModule(t, "lab/ranking.ts")
+	const near = "Their figures are too near for one run to tell apart."
 	// Each is answered, median milliseconds and requests, of 100 searches: for Plain, Debounce and Flyball.
 	for figures, want := range map[string]string{
 		"[20, null, 700], [80, 400, 200], [99, 600, 110]": "Flyball did best. Debounce had fewer searches answered: 80% against 99%. " +
 			"Plain had fewer searches answered: 20% against 99%.",
 		"[20, null, 700], [98, 400, 200], [100, 600, 110]": "Debounce did best. Flyball was slower: 600 ms against 400 ms. " +
-			"Plain had fewer searches answered: 20% against 98%.",
-		"[100, 50, 700], [100, 350, 200], [100, 60, 680]": "Plain and Flyball tied. Debounce was slower: 350 ms against 50 ms and 60 ms.",
-		"[100, 50, 700], [100, 50, 700], [100, 50, 700]":  "Plain, Debounce and Flyball tied.",
+			"Plain had fewer searches answered: 20% against 100%.",
+		"[96, 50, 700], [97, 350, 200], [100, 600, 110]": "Debounce did best. Flyball was slower: 600 ms against 350 ms. " +
+			"Plain had fewer searches answered: 96% against 100%.",
+		"[100, 50, 700], [100, 350, 200], [100, 60, 680]": "Plain and Flyball tied. " + near + " Debounce was slower: 350 ms against 50 ms.",
+		"[100, 50, 700], [100, 50, 700], [100, 50, 700]":  "Plain, Debounce and Flyball tied. " + near,
 		"[30, null, 700], [30, null, 200], [30, null, 300]": "Debounce did best. Flyball sent more requests a search: 3.0 against 2.0. " +
 			"Plain sent more requests a search: 7.0 against 2.0.",
 		"[0, null, 700], [0, null, 200], [0, null, 100]": "Nobody did well. No search was answered within a second.",

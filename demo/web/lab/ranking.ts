@@ -1,5 +1,5 @@
 import type { Figures } from "../feed.js";
-import { MEASURES, type Measure } from "./figures.js";
+import { MEASURES } from "./figures.js";
 
 export interface Entrant {
   name: string;
@@ -10,7 +10,7 @@ export interface Ranking {
   /** The names of those who did best: several for a tie, and none if nobody got an answer. */
   best: string[];
   headline: string;
-  /** Where each of the others fell behind. */
+  /** Where each of the others fell behind, and by how much. */
   why: string;
 }
 
@@ -20,19 +20,17 @@ export function rank(entrants: Entrant[]): Ranking {
     return { best: [], headline: "Nobody did well.", why: "No search was answered within a second." };
   }
   let leaders = entrants;
-  const losses: [Entrant, Measure][] = [];
-  for (const measure of MEASURES) {
-    const least = Math.min(...leaders.map(({ figures }) => measure.cost(figures)));
-    const level = leaders.filter(({ figures }) => measure.ties(measure.cost(figures), least));
-    for (const entrant of leaders) if (!level.includes(entrant)) losses.unshift([entrant, measure]);
-    leaders = level;
+  const reasons: string[] = [];
+  for (const { cost, ties, text, loss } of MEASURES) {
+    const top = leaders.map(({ figures }) => figures).reduce((a, b) => (cost(b) < cost(a) ? b : a));
+    const behind = leaders.filter(({ figures }) => !ties(cost(figures), cost(top)));
+    for (const { name, figures } of behind) reasons.unshift(`${name} ${loss}: ${text(figures)} against ${text(top)}.`);
+    leaders = leaders.filter((entrant) => !behind.includes(entrant));
   }
   const best = leaders.map(({ name }) => name);
-  const why = losses.map(([{ name, figures }, { loss, text }]) => {
-    const theirs = new Set(leaders.map((leader) => text(leader.figures)));
-    return `${name} ${loss}: ${text(figures)} against ${list(theirs)}.`;
-  });
-  return { best, headline: `${list(best)} ${best.length > 1 ? "tied" : "did best"}.`, why: why.join(" ") };
+  const tied = best.length > 1;
+  if (tied) reasons.unshift("Their figures are too near for one run to tell apart.");
+  return { best, headline: `${list(best)} ${tied ? "tied" : "did best"}.`, why: reasons.join(" ") };
 }
 
 const list = (items: Iterable<string>) => new Intl.ListFormat("en-GB").format(items);
