@@ -46,6 +46,14 @@ func (p page) watchBookings() (twice func() []string) {
 	return func() []string { return browser.MustEval[[]string](p.t, p.Tab, "twice") }
 }
 
+// awaitReceipts waits until the page knows of this many bookings in the server's queue.
+func (p page) awaitReceipts(count int) {
+	p.t.Helper()
+	eventually(p.t, fmt.Sprint(count, " receipts"), func() bool {
+		return browser.MustEval[int](p.t, p.Tab, `Object.keys(localStorage).filter((key) => key.includes("/booking/")).length`) == count
+	})
+}
+
 func countSaved(t *testing.T, d *demoproc.Demo, account string) int {
 	return len(get[struct{ Bookings []any }](t, d, "/api/bookings?account="+account).Bookings)
 }
@@ -106,7 +114,7 @@ func TestBookingsThroughAnOutage(t *testing.T) {
 		p.book(nights)
 	}
 	p.await(bookingRow, stays("waiting", 4, 3, 2))
-	p.awaitStored(0, "") // They are in the server's queue.
+	p.awaitReceipts(3)
 
 	p.do(chromedp.Reload())
 	p.await(bookingRow, stays("waiting", 4, 3, 2))
@@ -130,9 +138,9 @@ func TestBookingsThroughAnOutage(t *testing.T) {
 	setLab(t, d, `{"stopped":true}`)
 	p.fill("#account", "bob")
 	assert.Empty(t, p.text(bookingRow))
-	eventually(t, "the receipts to go", func() bool {
-		return !browser.MustEval[bool](t, p.Tab, `Object.keys(localStorage).some((key) => key.includes("/booking/"))`)
-	})
+	p.do(chromedp.Reload())
+	p.await("#account", "^bob$")
+	p.awaitReceipts(0)
 }
 
 func TestABookingWhoseAnswerIsLostIsListedOnce(t *testing.T) {
@@ -164,12 +172,15 @@ func TestADoubleClickBooksOnce(t *testing.T) {
 	d := demoproc.ForTest(t)
 	p := open(t, d.URL)
 	p.pickTromso()
-	// Both clicks are made in the page, as a loaded machine could put any time between two of the mouse's.
-	browser.MustEval[chromedp.Void](t, p.Tab, `(async () => {
+	p.fill("#nights", "9")
+	p.clickAt("#book button", secondClick) // The first picked the city, from the list that lay over the button.
+	p.fill("#nights", "2")
+	// Two presses are made in the page, as a loaded machine could put any time between two of the mouse's.
+	p.run(`
+		const between = new Promise((resolve) => setTimeout(resolve, 200));
 		document.querySelector("#book button").click();
-		await new Promise((resolve) => setTimeout(resolve, 200));
-		document.querySelector("#book button").click();
-	})()`)
+		await between;
+		document.querySelector("#book button").click();`)
 	p.await("#book [aria-disabled=false]", "Book")
 	p.click("#book button") // The same stay again, on purpose.
 	p.book(3)

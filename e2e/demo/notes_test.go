@@ -242,3 +242,44 @@ func TestWithoutStorageANoteSavesAndABookingIsDeclined(t *testing.T) {
 	p.click("#book button")
 	p.await("#book-trouble", "^Tromsø was not booked")
 }
+
+func TestANoteIsReadAgainOnComingBack(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	p := open(t, d.URL)
+	p.pickTromso()
+	for version, event := range []string{"focus", "pageshow"} {
+		send(t, d, http.MethodPut, tromsoNote, fmt.Sprintf(`{"text":%q,"version":%d}`, event, version))
+		p.run(`dispatchEvent(new Event("` + event + `"))`)
+		p.await(noteBox, `^saved \| `+event+"$")
+	}
+
+	// What is being typed stays.
+	p.setOffline(true)
+	p.fill("#note", "mine")
+	p.run(`dispatchEvent(new Event("focus"))`)
+	p.setOffline(false)
+	p.await(noteBox+", #note-why", `^saved \| mine$`)
+}
+
+func TestADoubleClickAnswersOneOffer(t *testing.T) {
+	t.Parallel()
+	d := demoproc.ForTest(t)
+	p := open(t, d.URL)
+	for version, text := range []string{"one", "two"} {
+		p.pickTromso()
+		send(t, d, http.MethodPut, tromsoNote, fmt.Sprintf(`{"text":"theirs %d","version":%[1]d}`, version))
+		p.fill("#note", text)
+		p.await("#note-why", "changed elsewhere")
+		p.awaitStored(version+1, text)
+		p.pick("Oslo")
+	}
+	p.pickTromso()
+	p.await("#note-why", "“one”")
+	p.clickAt("#note-mine")
+	p.await("#note-why", "“two”")
+	p.clickAt("#note-mine", secondClick)
+	p.fill("#note", "later")
+	p.await(noteBox, `^saved \| later$`)
+	assert.Contains(t, p.text("#note-why"), "“two”")
+}

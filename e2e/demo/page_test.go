@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,7 +25,13 @@ import (
 // patience is long, for a loaded machine. Nothing waits this long unless it is failing.
 const patience = 90 * time.Second
 
-func TestMain(m *testing.M) { browser.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so more run at once than a small machine has cores.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
+	browser.Main(m)
+}
 
 // page is a tab whose test fails on any console error but the browser's own note of a refused or offline request.
 type page struct {
@@ -107,14 +114,17 @@ func (p page) click(selector string) {
 	p.do(chromedp.WaitEnabled(chromedp.CSS(selector)), chromedp.Click(chromedp.CSS(selector)))
 }
 
+// secondClick makes a click the second of a double click, however long ago the first was.
+var secondClick = chromedp.ClickCount(2)
+
 // clickAt clicks the middle of the element, whether or not it takes clicks.
-func (p page) clickAt(selector string) {
+func (p page) clickAt(selector string, how ...chromedp.MouseOption) {
 	p.t.Helper()
 	at := browser.MustCall[[2]float64](p.t, p.Tab, `(selector) => {
 		const { x, y, width, height } = document.querySelector(selector).getBoundingClientRect();
 		return [x + width / 2, y + height / 2];
 	}`, selector)
-	p.do(chromedp.MouseClickXY(at[0], at[1]))
+	p.do(chromedp.MouseClickXY(at[0], at[1], how...))
 }
 
 // fill replaces the field's text by typing.

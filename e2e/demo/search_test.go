@@ -1,8 +1,10 @@
 package demo
 
 import (
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -71,6 +73,7 @@ func TestNamesakesAreToldApart(t *testing.T) {
 		"Spa":           `^Spa \| Wallonia, Belgium`,
 		"bern":          `^Bern \| Bern, Switzerland`,
 		"Paris, France": `^Paris \| Île-de-France, France( \| [^|]+ \| [^|]+, France)*$`,
+		"washington":    `^Washington \| .*\| Washington, D\.C\. \|`,
 		"Springfield":   `^Springfield \| Missouri, United States \| Springfield \| Massachusetts,`,
 	} {
 		p.retype(query)
@@ -166,4 +169,39 @@ func TestSearchSaysWhyThereIsNoAnswer(t *testing.T) {
 	p.retype("lisbon")
 	stop()
 	p.await(freshOptions, "^Lisbon")
+}
+
+func TestASlowSearchIsNotBlamedOnAnOutageThatHasEnded(t *testing.T) {
+	t.Parallel()
+	front := newRelay(t, demoproc.ForTest(t))
+	p := open(t, front.URL)
+	p.pickTromso()
+	var failures atomic.Int64
+	mend := front.intercept(tromsoNote, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadGateway)
+		failures.Add(1)
+	})
+	p.keys("#note", "a")
+	eventually(t, "a save to fail", func() bool { return failures.Load() > 0 })
+	mend()
+	p.await(noteBox, `^saved \| a$`)
+
+	searchSlowly := func() {
+		t.Helper()
+		release := front.hold("/api/search")
+		p.retype("oslo")
+		assert.NotContains(t, p.await("#status", "(.+) Still trying")[0], "down")
+		release()
+		p.await(freshOptions, "^Oslo")
+	}
+	searchSlowly()
+
+	// A search that failed is given up, and the next comes a minute later.
+	mend = front.intercept("/api/search", hangUp)
+	p.retype("lima")
+	p.await("#status", "^The server is down")
+	p.retype(kb.Backspace)
+	mend()
+	p.run(`const now = performance.now.bind(performance); performance.now = () => now() + 60_000;`)
+	searchSlowly()
 }

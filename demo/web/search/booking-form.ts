@@ -3,7 +3,7 @@ import { find, show } from "../dom.js";
 import { BookingList } from "./booking-list.js";
 import { book, cleanAccount } from "./pending.js";
 
-/** How long Book rests after a booking: longer than a double click. Changing the form ends the rest. */
+/** How long Book rests after a booking, so that a key or tap that bounces books once. Changing the form ends it. */
 const REST_MS = 700;
 
 /** Books stays in the city on show. The list follows its account. */
@@ -18,9 +18,10 @@ export class BookingForm {
     const list = new BookingList();
     account.value = new URLSearchParams(location.search).get("account") ?? account.value;
     list.open(cleanAccount(account.value));
-    account.oninput = () => list.open(cleanAccount(account.value));
-    account.onchange = () =>
-      history.replaceState(history.state, "", `?${new URLSearchParams({ account: account.value })}`);
+    account.oninput = () => {
+      list.open(cleanAccount(account.value));
+      history.replaceState(history.state, "", `?${new URLSearchParams({ account: account.value })}`); // For a reload.
+    };
 
     const form = find("#book");
     form.oninput = () => this.#rest(false);

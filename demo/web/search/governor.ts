@@ -1,13 +1,11 @@
 import type { OutboxEntry, OutboxOutcome } from "flyball";
 import "flyball/outbox"; // In the bundle, since the page may be offline by its first write.
 import { newGovernor } from "../api.js";
-import { noteFailure } from "./trouble.js";
 
 /** Each hears the outcome of every write that this tab sends, whichever visit made it. */
 export const outcomeListeners = new Set<(outcome: OutboxOutcome) => void>();
 
 export const governor = newGovernor({
-  retry: { when: noteFailure },
   outbox: {
     owner: () => "", // There is no sign-in: a booking names its account in its body.
     onOutcome(outcome) {

@@ -24,6 +24,14 @@ function openCity(city: City) {
   listUnsaved(city, openCity);
 }
 
+/** The first click may have put another button under the pointer: Book, say, which the list of cities had covered. */
+function dropSecondClick(event: MouseEvent) {
+  if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+addEventListener("click", dropSecondClick, { capture: true });
 draftListeners.add(() => listUnsaved(shown, openCity));
 startSearch(openCity);
 if (history.state?.city) openCity(history.state.city);

@@ -18,6 +18,8 @@ export class NoteBox {
     find("#note-theirs").onclick = () => this.#choose((offer) => offer);
     find("#note-both").onclick = () => this.#choose((offer) => `${box.value}\n${offer}`);
     for (const type of ["online", "offline"]) addEventListener(type, () => this.#draw());
+    // It may have been changed while the user was away.
+    for (const type of ["focus", "pageshow"]) addEventListener(type, () => this.#note?.refresh());
     void this.#ready.then(() => draftListeners.add(() => this.#follow()));
   }
 

@@ -56,12 +56,19 @@ export class OpenNote {
     return { text, state, message, offer };
   }
 
-  /** Shows the newest draft that is waiting, or else the saved note. Once that has loaded or been edited, it stays. */
+  /** Shows the newest draft that is waiting, or else the saved note. Once that has loaded or been edited, it does nothing. */
   follow(): void {
     if (this.#unsaved || (this.#base && !this.#borrowed)) return;
     const waiting = drafts.findLast(({ city, entry }) => city === this.city && entry.state === "waiting");
     if (waiting) this.#startFrom(waiting);
     else if (!this.#loading) void this.#load();
+  }
+
+  /** Reads the saved note again, if that is what is on show. */
+  refresh(): void {
+    if (!this.#base || this.#borrowed || this.#unsaved) return;
+    this.#stopLoading();
+    void this.#load();
   }
 
   edit(text: string): void {

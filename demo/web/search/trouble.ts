@@ -13,9 +13,11 @@ const FULL = 0.95;
 const ATTEMPT_MS = 15_000;
 /** The wait before asking again, once the governor has spent its retries. */
 export const AGAIN_MS = 2000;
+/** An older failure says nothing of the server now. This outlasts the wait that a stopped database asks for. */
+const RECENT_MS = 5000;
 
-/** Why a request last failed, or "" if a read has been answered since. */
-let last = "";
+/** The last attempt at a read: why it failed, or "" if it was answered. */
+let last = { trouble: "", at: 0 };
 
 /** The same request may succeed later. */
 export const isTemporary = ({ status }: Response) => status === 429 || status >= 500;
@@ -34,14 +36,11 @@ async function diagnose({ response, error }: Outcome): Promise<string> {
   return DOWN;
 }
 
-/** A `retry.when` that decides nothing, and only remembers a failure. */
-export async function noteFailure(outcome: Outcome): Promise<undefined> {
-  last = (await diagnose(outcome)) || last;
+/** The likeliest reason that a read has had no answer: the governor may be holding it for another read's failure. */
+export function likelyTrouble({ scopes }: Snapshot): string {
+  if (last.trouble && performance.now() - last.at < RECENT_MS) return last.trouble;
+  return scopes.some(({ level }) => (level ?? 0) >= FULL) ? OVERLOADED : SLOW;
 }
-
-/** The likeliest reason that a read has had no answer: the governor may be holding it for another call's failure. */
-export const likelyTrouble = ({ scopes }: Snapshot) =>
-  last || (scopes.some(({ level }) => (level ?? 0) >= FULL) ? OVERLOADED : SLOW);
 
 /** Options for a read that tells `onTrouble` of each failed attempt, long before the governor would give up. */
 export const reporting = (onTrouble: (why: string) => void): GovernedInit => ({
@@ -49,8 +48,8 @@ export const reporting = (onTrouble: (why: string) => void): GovernedInit => ({
   retry: {
     limit: 3, // Further backoffs would leave a person waiting after the server was back.
     async when(outcome) {
-      last = await diagnose(outcome);
-      if (last) onTrouble(last);
+      last = { trouble: await diagnose(outcome), at: performance.now() };
+      if (last.trouble) onTrouble(last.trouble);
       return undefined;
     },
   },
