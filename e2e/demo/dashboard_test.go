@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -113,31 +114,38 @@ func TestAnHourOfEventsInFlatMemory(t *testing.T) {
 	origin, err := url.Parse(d.URL)
 	require.NoError(t, err)
 	batches := make(chan string)
+	var newest atomic.Value
+	newest.Store(line + "\n")
 	mux := http.NewServeMux()
 	mux.Handle("/", httputil.NewSingleHostReverseProxy(origin))
-	mux.HandleFunc("/api/events", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("/api/events", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
-		for batch := range batches {
-			fmt.Fprint(w, batch)
+		for r.Context().Err() == nil {
+			select {
+			case batch := <-batches:
+				fmt.Fprint(w, batch)
+			case <-time.After(500 * time.Millisecond): // A page that hears nothing hangs up.
+				fmt.Fprint(w, newest.Load())
+			}
 			w.(http.Flusher).Flush()
 		}
 	})
 	server := httptest.NewServer(mux)
-	defer server.Close()
-	defer close(batches)
+	t.Cleanup(server.Close)
 
 	p := open(t, server.URL+"/dashboard")
 	var early float64
 	for minute := 5; minute <= 70; minute += 5 {
-		var batch strings.Builder
+		var batch []string
 		for i := range 600 {
 			sample["time"], sample["heapMiB"] = minute*60_000+i*500, minute*i%97
 			sample["verdict"] = map[string]string{"state": "healthy", "sentence": fmt.Sprint(minute, " ", i)}
 			event, err := json.Marshal(sample)
 			require.NoError(t, err)
-			fmt.Fprintf(&batch, "data: %s\n\n", event)
+			batch = append(batch, fmt.Sprintf("data: %s\n\n", event))
 		}
-		batches <- batch.String()
+		batches <- strings.Join(batch, "")
+		newest.Store(batch[len(batch)-1])
 		p.await("#verdict", fmt.Sprintf("^%d 599$", minute))
 		if minute == 10 {
 			early = p.heap()

@@ -62,13 +62,15 @@ func TestOutageAndRecovery(t *testing.T) {
 	d, p, figures := play(t, "outage", `left with an error\. Flyball had its result .* took in (\d+) bookings, and none is left`)
 	assert.Regexp(t, `^((failed|refused) \| ){2}current$`, p.text(".answer .badge")) // A loaded machine is a reason to refuse.
 	assert.Equal(t, "“valencia” → Valencia", p.text("#flyball .text"))
+	accepted := get[labState](t, d, "/api/lab").Booked
 	assert.Positive(t, figures[0])
+	assert.LessOrEqual(t, figures[0], accepted) // One may come before the page's count starts.
 	eventually(t, "every accepted booking, once", func() bool {
 		applied := 0
 		for i := range 20 {
 			applied += len(get[struct{ Bookings []any }](t, d, fmt.Sprint("/api/bookings?account=lab-", i)).Bookings)
 		}
-		return applied == figures[0]
+		return applied == accepted
 	})
 }
 
@@ -89,10 +91,6 @@ func TestControlsAndTyping(t *testing.T) {
 	d := demoproc.ForTest(t)
 	p := open(t, d.URL+"/lab")
 	p.await("#verdict", "^Healthy")
-	p.keys("#q", "tromso")
-	p.await(".answer .text", `^“\w+” → .*( \| “tromso” → Tromsø){2}$`)
-	assert.Equal(t, 6, p.counts("requests")[0])
-
 	p.click("[name=admission]")
 	p.keys("#typists", kb.ArrowRight)
 	eventually(t, "the settings", func() bool {
@@ -102,6 +100,10 @@ func TestControlsAndTyping(t *testing.T) {
 	p.await("#crowd-report", `has sent [1-9]`)
 	response, _ := send(t, d, http.MethodGet, "/api/search?q=a", "")
 	assert.Empty(t, response.Header.Get("Backpressure"), "admission is off")
+
+	p.keys("#q", "tromso") // Without admission, not even a loaded machine refuses a key.
+	p.await(".answer .text", `^“\w+” → .*( \| “tromso” → Tromsø){2}$`)
+	assert.Equal(t, 6, p.counts("requests")[0])
 
 	setLab(t, d, `{"delayMs":70}`)
 	p.await("[data-shows]", `^0 \| 0 \| 70$`)
