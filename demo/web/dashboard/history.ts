@@ -21,7 +21,8 @@ export class History {
     // A reconnection replays what is here already, and so starts the list again.
     this.#samples = this.#samples.filter(({ time }) => time < sample.time && time >= sample.time - SPAN_MS);
     this.#samples.push(sample);
-    [this.#heardAt, this.#silentMs] = [Date.now(), 0];
+    this.#heardAt = Date.now();
+    this.#silentMs = 0;
   }
 
   /** Moves on to the present, of which the server has said nothing. */

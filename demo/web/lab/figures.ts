@@ -3,6 +3,12 @@ import type { Figures } from "../feed.js";
 
 export const percent = (share: number) => `${Math.round(share * 100)}%`;
 
+export function median(values: number[]): number {
+  const sorted = [...values].sort((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
+
 /** One way to compare clients. */
 export interface Measure {
   /** Lower is better. */

@@ -3,6 +3,7 @@ import { type Results, searchUrl } from "../api.js";
 import { duration, find, show, stamp } from "../dom.js";
 import type { ClientKind } from "../feed.js";
 import { CLIENTS, type Client } from "./clients.js";
+import { median } from "./figures.js";
 import { outcomeOf, withFailuresNamed } from "./outcome.js";
 
 /** A query left alone for this long was a whole search, and not a step towards one. */
@@ -51,7 +52,9 @@ export class Lane {
     this.#client?.close();
     this.#client = CLIENTS[this.kind].create();
     const counts = noCounts();
-    [this.counts, this.#times, this.#search] = [counts, [], undefined];
+    this.counts = counts;
+    this.#times = [];
+    this.#search = undefined;
     this.#client.trace((event, _, status) => {
       if (event === "sent") counts.requests++;
       const outcome = event === "answered" && outcomeOf(Number(status));
@@ -177,9 +180,8 @@ export class Lane {
     for (const [name, n] of Object.entries({ refused, failed, stale, unanswered, lost })) {
       this.#show(`dd.${name}`, String(n), n > 0 ? "failed" : "");
     }
-    const times = this.#times.concat(this.#search?.tookMs ?? []).sort((a, b) => a - b);
-    const [low, high] = [times[(times.length - 1) >> 1], times[times.length >> 1]];
-    this.#show(".time", low === undefined || high === undefined ? "–" : duration((low + high) / 2));
+    const times = this.#times.concat(this.#search?.tookMs ?? []);
+    this.#show(".time", times.length > 0 ? duration(median(times)) : "–");
   }
 
   #show(selector: string, text: string, state?: string) {

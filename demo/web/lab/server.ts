@@ -36,7 +36,8 @@ export class Server {
     this.#listen = watchFeed(
       (sample) => this.#hear(sample),
       () => {
-        [this.sample, this.#revision] = [undefined, 0];
+        this.sample = undefined;
+        this.#revision = 0;
         listener.lost();
       },
       () => this.#resetting || listener.needed(),
@@ -98,7 +99,8 @@ export class Server {
   #accept(sample: LabSample) {
     const { revision, settings } = sample.lab;
     if (revision > this.#revision) this.listener.changed();
-    [this.sample, this.#revision] = [sample, revision];
+    this.sample = sample;
+    this.#revision = revision;
     this.listener.settings(settings);
   }
 }

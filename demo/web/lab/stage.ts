@@ -73,7 +73,8 @@ export class Stage {
   async #poll<T>(limitMs: number, found: () => T): Promise<T> {
     for (const end = performance.now() + limitMs; ; ) {
       this.signal.throwIfAborted();
-      const [result, leftMs] = [found(), end - performance.now()];
+      const result = found();
+      const leftMs = end - performance.now();
       if (result || leftMs <= 0) return result;
       await Promise.race([sleep(Math.min(Math.ceil(leftMs), POLL_MS), this.signal), this.server.nextEvent]);
     }

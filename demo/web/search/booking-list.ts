@@ -37,7 +37,8 @@ export class BookingList {
 
   #drawRow(item: Element, { label, state, why, entry, ref }: Row) {
     const badge = entry && state === "waiting" && !navigator.onLine ? "offline" : state;
-    const [retry, remove] = [find(".retry", item), find(".remove", item)];
+    const retry = find(".retry", item);
+    const remove = find(".remove", item);
     show(find(".stay", item), label);
     show(find(".badge", item), badge, badge);
     show(find(".why", item), state === "failed" ? (why ?? "") : "");

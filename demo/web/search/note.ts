@@ -50,10 +50,9 @@ export class OpenNote {
       return failed(`This note was changed elsewhere, to “${this.#theirs.text}”.`, { offer: this.#theirs.text });
     }
     if (this.#unsaved && this.#trouble) return failed(this.#trouble, { canRetry: true });
-    const state = this.#unsaved || this.#borrowed ? "waiting" : this.#base?.version ? "saved" : "";
     const offer = this.#stranded?.text;
     const message = offer === undefined ? "" : `This text, from another tab or visit, was not saved: “${offer}”.`;
-    return { text, state, message, offer };
+    return { text, state: this.#progress, message, offer };
   }
 
   /** Shows the newest draft that is waiting, or else the saved note. Once that has loaded or been edited, it does nothing. */
@@ -110,6 +109,12 @@ export class OpenNote {
     this.#stopLoading();
   }
 
+  get #progress() {
+    if (this.#unsaved || this.#borrowed) return "waiting";
+    return this.#base?.version ? "saved" : "";
+  }
+
+  /** Another editor's waiting draft, if this note started from one. */
   get #borrowed() {
     return this.#base && "entry" in this.#base ? this.#base : undefined;
   }
