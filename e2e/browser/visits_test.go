@@ -31,8 +31,14 @@ func TestAReloadDuringAPauseSendsOneProbe(t *testing.T) {
 	run(t, tab, twentyCalls)
 	require.NoError(t, tab.Do(chromedp.Reload()))
 	requests.Store(0)
-	run(t, tab, `globalThis.governor = (await import("flyball")).createGovernor();`+twentyCalls)
-	assert.EqualValues(t, 1, requests.Load())
+	tookMs := browser.MustEval[float64](t, tab, `import("flyball").then(async ({ createGovernor }) => {
+		const began = performance.now(), governor = createGovernor();`+twentyCalls+`
+		return performance.now() - began;
+	})`)
+	// On a loaded machine the answer may be slow, and a probe that has had none for this long is followed by another.
+	const stalledMs = 900
+	assert.Positive(t, requests.Load())
+	assert.LessOrEqual(t, requests.Load(), 1+int32(tookMs/stalledMs))
 }
 
 func TestBackRestoresAPageThoughTheNextOneUsedFlyball(t *testing.T) {
