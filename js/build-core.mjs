@@ -5,7 +5,7 @@ import { joinSegments } from "./join-segments.mjs";
 
 /**
  * Compiles and links a Go package as a WebAssembly reactor, from the repository's root.
- * The flags are explained in docs/architecture.md, under "Size".
+ * The flags are explained in wasm/doc.go.
  */
 export function linkCore(version, output, pkg = "./wasm") {
   const flags = [

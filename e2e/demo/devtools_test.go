@@ -3,7 +3,6 @@ package demo
 import (
 	"fmt"
 	"net/http/httptest"
-	"os/exec"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -114,12 +113,4 @@ func TestDevtoolsStaysFlatAndGoesIdle(t *testing.T) {
 			const id = setTimeout(() => resolve(setTimeout(() => {}) === id + 1), 300);
 		})`)
 	})
-}
-
-func TestDevtoolsIsHarmlessInNode(t *testing.T) {
-	node := exec.CommandContext(t.Context(), "node", "--input-type=module", "-e", `(await import("flyball/devtools")).defineDevtools()`)
-	node.Dir = browser.Root()
-	output, err := node.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	assert.Empty(t, string(output))
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,17 +56,16 @@ func TestTarball(t *testing.T) {
 	})
 }
 
-// checkLinks follows the relative links of the installed pages. Those from docs/ to source files lead out of the package.
+// checkLinks follows the relative links of the installed pages.
 func checkLinks(t *testing.T, installed fs.FS) {
 	manual, err := fs.Glob(installed, "docs/*.md")
 	require.NoError(t, err)
 	require.NotEmpty(t, manual)
-	pageOrImage := regexp.MustCompile(`\.(md|png|svg)$`)
 	for _, page := range append(manual, "README.md", "CHANGELOG.md") {
 		text, err := fs.ReadFile(installed, page)
 		require.NoError(t, err)
 		for _, to := range project.RelativeLinks(t, string(text)) {
-			if to.Path != "" && (page == "README.md" || pageOrImage.MatchString(to.Path)) {
+			if to.Path != "" {
 				_, err := fs.Stat(installed, path.Join(path.Dir(page), to.Path))
 				assert.NoError(t, err, "%s links to %s", page, to)
 			}
