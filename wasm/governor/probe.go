@@ -8,8 +8,9 @@ import "github.com/flyball/flyball/wasm/hint"
 const (
 	// pageRoute stands for the page's own response.
 	pageRoute = 1
-	// longestProbeMs is how long a probe may go on once a newer key has superseded it.
-	longestProbeMs = 1000
+	// longestProbeMs is how long after its key a superseded probe is aborted. One that takes longer is likely to be
+	// in a queue, where an abort spares the server its work: a sudden crowd's probes would otherwise double the load.
+	longestProbeMs = 250
 )
 
 // probe is a scope's latest one, until it has brought a level.

@@ -99,7 +99,7 @@ func TestAProbeThatBringsNoLevelIsNotRepeatedUntilTheServerSpeaks(t *testing.T) 
 }
 
 func TestASupersededProbeStillBringsTheLevel(t *testing.T) {
-	for _, c := range []struct{ gapMs, workMs Millis }{{2, 25}, {150, 250}} {
+	for _, c := range []struct{ gapMs, workMs Millis }{{2, 25}, {120, 200}} {
 		w := sim.New(1, 1, answering(idle, c.workMs))
 		tab := visit(w, Config{}, idle)
 		_, tookMs := typeWord(w, tab, c.gapMs)
@@ -123,7 +123,7 @@ func TestASupersededProbeEndsAndIsNoFailure(t *testing.T) {
 			w.RunFor(50)
 		}
 		tab.Event(func() { tab.Steer(Cancel, "box") })
-		w.RunFor(1000)
+		w.RunFor(160)
 		_, inFlight := tab.Counts()
 		assert.Zero(t, inFlight)
 		assert.NotContains(t, string(tab.AppendScopes(nil)), "/search")
