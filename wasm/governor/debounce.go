@@ -1,6 +1,9 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/internal/ascii"
+import (
+	"github.com/flyball/flyball/wasm/internal/ascii"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 const (
 	// plainDebounceMs is the usual fixed debounce. Without word from the server, "auto" is never shorter, and so
@@ -31,6 +34,8 @@ const (
 type typists [16]typist
 
 type typist struct {
+	_ list.Incomparable
+
 	key    uint32
 	lastAt Millis
 	gapMs  Millis

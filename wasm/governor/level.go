@@ -17,6 +17,8 @@ const (
 
 // level is the load that a server reports for one route: the reads, or the writes, of paths that differ only in IDs.
 type level struct {
+	_ list.Incomparable
+
 	route   uint32
 	value   float64
 	heardAt Millis

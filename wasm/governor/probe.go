@@ -1,6 +1,9 @@
 package governor
 
-import "github.com/flyball/flyball/wasm/hint"
+import (
+	"github.com/flyball/flyball/wasm/hint"
+	"github.com/flyball/flyball/wasm/internal/list"
+)
 
 // A level is believed only for its own route, and only while it is fresh. Any other low level, from the page, from
 // another route or from long ago, lets one key go at once as a probe, whose answer brings a level that can be believed.
@@ -15,6 +18,8 @@ const (
 
 // probe is a scope's latest one, until it has brought a level.
 type probe struct {
+	_ list.Incomparable
+
 	call   *call
 	route  uint32
 	sentAt Millis
@@ -23,10 +28,9 @@ type probe struct {
 // HearPage takes the fields of the page's own response, which came from origin.
 func (g *Governor) HearPage(origin, fields string) {
 	if h := hint.Parse(fields, 0); h.HasLevel {
-		s := g.scopeOf(&Request{}, origin)
-		if s.hear(pageRoute, h.Level, false, g.now); s.calls == 0 {
-			g.scopes.markIdle(s)
-		}
+		s := g.scopeKeyed(origin)
+		s.name = s.key
+		s.hear(pageRoute, h.Level, false, g.now)
 	}
 }
 
@@ -65,10 +69,10 @@ func (g *Governor) dropProbe(s *scope) {
 // probed shortens the waits of the keys that came while a probe was out, if it has brought a level that allows it.
 func (g *Governor) probed(s *scope, route uint32) {
 	own := s.levels.of(route, g.now)
-	s.backlog.Each(func(c *call) {
-		if own != nil && c.state == sleeping && c.is(followsLevel) && c.untried() && c.route() == route {
+	for n := s.backlog.Head; n != nil && own != nil; n = n.Next {
+		if c := n.Item; c.state == sleeping && c.is(followsLevel) && c.untried() && c.route() == route {
 			c.notBefore = min(c.notBefore, c.madeAt+autoDebounce(longestGapMs, own.value, true))
 			g.arm(c)
 		}
-	})
+	}
 }

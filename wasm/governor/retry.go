@@ -153,11 +153,13 @@ const (
 
 // retryBudget limits the retries of failures across a scope.
 type retryBudget struct {
+	_ list.Incomparable
+
 	retries float64
 	at      Millis
 }
 
-func newRetryBudget(now Millis) retryBudget { return retryBudget{budgetAllowance, now} }
+func newRetryBudget(now Millis) retryBudget { return retryBudget{retries: budgetAllowance, at: now} }
 
 func (b *retryBudget) earn() {
 	if b.retries < budgetMost {

@@ -18,6 +18,7 @@ type history struct {
 	_ list.Incomparable
 
 	recent [16]struct {
+		_   list.Incomparable
 		key Key
 		at  Millis
 	}
