@@ -13,7 +13,8 @@ type verdict struct {
 	Sentence string `json:"sentence"`
 }
 
-// judge names the worst that is true of s. docs/demo.md lists the states.
+// judge names the worst that is true of s. A backlog drains only when work finishes faster than it arrives:
+// callers who give up do not count.
 func judge(s *sample, now time.Time, requests, bookings *backlog) verdict {
 	say := func(state, format string, args ...any) verdict { return verdict{state, fmt.Sprintf(format, args...)} }
 	var parts []string

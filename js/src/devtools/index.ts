@@ -12,6 +12,10 @@ export type Inspectable = Pick<Governor, "trace"> & Partial<Pick<Governor, "snap
 /**
  * `<flyball-devtools>`. Attributes: `rows`, the calls shown (1 to 200, default 10), and `seconds`, the width of the
  * timeline (1 to 600, default 5).
+ *
+ * It follows up to 1,000 unsettled calls and remembers 1,000 that have ended. A call is in flight while it holds its
+ * slot. A row shows the end of a URL as text, and its tooltip the whole. It takes the page's font and colour, and has no
+ * timer while the governor is idle.
  */
 export interface DevtoolsElement extends HTMLElement {
   /** What to show. It is watched only while the element is in a document. Setting it clears the timeline. */
