@@ -114,9 +114,27 @@ func TestNoKeyWaitsForASupersededProbe(t *testing.T) {
 	assert.Less(t, tookMs, 360.0)
 }
 
+func TestEnterDoesNotWaitForASupersededProbe(t *testing.T) {
+	w := sim.New(1, 1, answering(idle, 60_000))
+	tab := visit(w, Config{Concurrency: 1}, idle)
+	tab.Get("/search", func(r *Request) { r.Latest = "box" })
+	second := tab.Get("/search", func(r *Request) { r.Latest = "box" })
+	tab.Event(func() { tab.Steer(Flush, "box") })
+	assert.Equal(t, 1, second.Attempts)
+}
+
+func TestAnAnsweredProbeLetsAnotherRouteBeProbed(t *testing.T) {
+	w := sim.New(1, 1, answering(idle, 25))
+	tab := visit(w, Config{}, idle)
+	for _, path := range []string{"/cities", "/hotels"} {
+		assert.Equal(t, 1, tab.Get(path, func(r *Request) { r.Latest = path }).Attempts, path)
+		w.RunFor(100)
+	}
+}
+
 func TestASupersededProbeEndsAndIsNoFailure(t *testing.T) {
 	w := sim.New(1, 1, sim.Under(answering(idle, 60_000), answering(idle, 0), "/search"))
-	tab := visit(w, Config{}, idle)
+	tab := visit(w, Config{Remember: true}, idle)
 	for range 20 {
 		for range 2 {
 			tab.Get("/search", func(r *Request) { r.Latest = "box" })
@@ -131,4 +149,5 @@ func TestASupersededProbeEndsAndIsNoFailure(t *testing.T) {
 		tab.Event(func() { tab.HearPage("https://api.test", idle) })
 	}
 	assert.Len(t, w.SentTo("/search"), 20)
+	assert.Empty(t, tab.Memory, "no limit was ever suspected")
 }

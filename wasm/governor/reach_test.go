@@ -159,3 +159,15 @@ func TestAPastOutageDoesNotTiePathsTogether(t *testing.T) {
 		}
 	}
 }
+
+func TestALongPauseRejectsAtOnceAmongManyQueues(t *testing.T) {
+	ownQuota := sim.Always(200, "ratelimit:limit=100, remaining=99, reset=60")
+	w := sim.New(1, 1, sim.Under(sim.Always(429, "retry-after:3600"), sim.Under(sim.Working(60_000), ownQuota, "/slow"), "/locked"))
+	tab := w.Open(Config{Concurrency: 1})
+	tab.Get("/locked")
+	tab.Job("/items/%d", 20)
+	w.RunFor(1000)
+	tab.Get("/slow")
+	tab.Job("/items/%d", 20)
+	assert.Equal(t, CodePaused, tab.Get("/locked").Code)
+}
